@@ -1,0 +1,69 @@
+/* Small tools for every stage. */
+#ifndef WEFT__UTIL_H
+#define WEFT__UTIL_H
+
+#include <string.h>
+#include <time.h>
+
+#include <weft/clock.h>
+
+#define WEFT__LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define WEFT__UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Keeps a rare path out of the function that calls it, so that the common one needs no frame. */
+#define WEFT__COLD __attribute__((cold, noinline))
+
+/* One variable for each thread. This model costs one load, in a shared library too. */
+#define WEFT__THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* The struct of `type` whose `member` is at `pointer`. */
+#define WEFT__CONTAINER(pointer, type, member) \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+#define WEFT__LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Prints "weft: " and a line to standard error. It needs little stack and no memory. */
+void weft__warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Warns and aborts: for misuse that a call has no way to return. */
+_Noreturn void weft__panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* time + duration, stopping at the ends of the range. */
+static inline weft_time weft__time_add(weft_time time, weft_time duration)
+{
+    weft_time sum;
+    if (__builtin_add_overflow(time, duration, &sum))
+        return duration > 0 ? WEFT_NEVER : INT64_MIN;
+    return sum;
+}
+
+static inline weft_time weft__time_min(weft_time a, weft_time b)
+{
+    return a < b ? a : b;
+}
+
+/* The kernel refuses negative times, so they become 0: just as far in the past. */
+static inline struct timespec weft__to_timespec(weft_time time)
+{
+    if (time < 0)
+        time = 0;
+    return (struct timespec){.tv_sec = time / WEFT_SECOND, .tv_nsec = time % WEFT_SECOND};
+}
+
+/* Neither part may be negative. Too long a time becomes WEFT_NEVER. */
+static inline weft_time weft__from_seconds(int64_t seconds, int64_t nanoseconds)
+{
+    if (seconds > WEFT_NEVER / WEFT_SECOND)
+        return WEFT_NEVER;
+    return weft__time_add(seconds * WEFT_SECOND, nanoseconds);
+}
+
+/* Copies as much of `name` as fits in `size` bytes, and always terminates it. */
+static inline void weft__copy_name(char *to, size_t size, const char *name)
+{
+    size_t length = strnlen(name, size - 1);
+    memmove(to, name, length);
+    to[length] = '\0';
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* The context switch. One back end is linked: context_ucontext.c, which you write, or the assembly
+ * for this processor.
+ *
+ * A suspended context keeps its registers on its own stack, so all that must be remembered about it
+ * is where they are. */
+#ifndef WEFT__CONTEXT_H
+#define WEFT__CONTEXT_H
+
+#include <stddef.h>
+
+typedef struct weft__context {
+    void *registers;
+} weft__context;
+
+/* Prepares `context` so that the first switch to it calls entry() on the given stack, with the
+ * floating-point control state that the caller has now. entry never returns. The stack is
+ * page-aligned and at least WEFT_STACK_MIN long. Nothing is allocated, so nothing needs freeing. */
+void weft__context_make(weft__context *context, void *stack, size_t size, void (*entry)(void));
+
+/* Saves the caller in `from` and continues `to`. Returns when something switches back to `from`,
+ * always with 0, so that a caller can end in `return weft__context_switch(...)`. */
+int weft__context_switch(weft__context *from, const weft__context *to);
+
+extern const char weft__context_backend[];
+
+#endif
