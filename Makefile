@@ -1,0 +1,35 @@
+# Weft: `make help` lists the commands. The rules are in grading/*.mk and final/*.mk.
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := help
+.DELETE_ON_ERROR:
+
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+
+# The other goals get a make of their own, which finds the tools that setup has installed.
+OTHER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
+.PHONY: setup after-setup $(OTHER_GOALS)
+setup:
+	@sh grading/setup.sh $(OTHER_GOALS)
+after-setup: setup
+	@$(MAKE) $(OTHER_GOALS)
+$(OTHER_GOALS): after-setup
+	@:
+
+else
+
+include grading/stages.mk grading/options.mk grading/build.mk grading/commands.mk
+-include $(sort $(wildcard final/*.mk))
+
+ifneq ($(filter clean,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+.PHONY: help clean
+help:
+	@cat grading/help.txt
+
+clean:
+	rm -rf $(BUILD)
+
+endif

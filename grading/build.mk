@@ -1,0 +1,81 @@
+# Compiling the stages, and the demo. The grading front end links the test runners itself,
+# because it has to carry on without a file that does not compile.
+
+VARIANT ?= release
+CFLAGS ?= -O2
+
+variant_release :=
+variant_asan := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+variant_tsan := -O1 -fsanitize=thread
+variant_coverage := -O0 --coverage -fprofile-update=atomic
+$(call require_one_of,VARIANT,release asan tsan coverage)
+
+# Valgrind 3.19 cannot read clang's DWARF 5.
+WEFT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -g -gdwarf-4
+ALL_CFLAGS = $(WEFT_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(variant_$(VARIANT))
+# Lazy binding would run the dynamic linker on a fiber's small stack.
+LINK = $(CC) -pthread $(CFLAGS) $(variant_$(VARIANT)) -Wl,-z,now $(LDFLAGS)
+
+OBJ := $(BUILD)/$(VARIANT)/obj
+objects_of = $(patsubst %,$(OBJ)/%.o,$(basename $1))
+HARNESS_SOURCES := $(call files,grading/harness,*.c)
+
+# $(call source_includes,FILE): only tests see the harness and earlier stages' test headers.
+stage_of_file = $(firstword $(subst /, ,$1))
+is_test = $(or $(findstring /tests/,$1),$(filter test_%,$(notdir $1)))
+source_includes = $(call stage_includes,$(call stage_of_file,$1)) $(if $(call is_test,$1), \
+    -Igrading/harness $(patsubst %,-I%/tests,$(call stages_through,$(call stage_of_file,$1))))
+
+# The compiler's messages are kept beside the object, so that a cached build still shows them.
+define compile
+@mkdir -p $(@D) && rm -f $@
+$(Q)$(CC) $1 -MMD -MP -c $< -o $@ 2>$@.log; status=$$?; cat $@.log >&2; exit $$status
+endef
+
+# Never instrumented: a sanitizer would take the harness's counters for synchronisation, and the
+# wrapper of getcontext must be a tail call.
+$(OBJ)/grading/%.o: grading/%.c $(OBJ)/flags
+	$(call compile,$(WEFT_CFLAGS) $(CPPFLAGS) -O2 -fno-stack-protector)
+
+$(OBJ)/%.o: %.c $(OBJ)/flags
+	$(call compile,$(ALL_CFLAGS) $(call source_includes,$<))
+
+$(OBJ)/%.o: %.S $(OBJ)/flags
+	$(call compile,$(ALL_CFLAGS) $(call source_includes,$<))
+
+# Changes whenever objects would: with the flags, the compiler, or Valgrind's headers arriving.
+$(OBJ)/flags: FORCE
+	@command -v $(firstword $(CC)) >/dev/null || \
+	    { echo 'The C compiler ($(CC)) is not installed. Run `make setup`.' >&2; exit 1; }
+	@mkdir -p $(@D)
+	@now=$$(echo $(call quote,$(CC) $(ALL_CFLAGS)); $(CC) --version; \
+	    $(CC) $(CPPFLAGS) -M -include valgrind/memcheck.h -x c /dev/null 2>/dev/null); \
+	    [ "$$now" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$now" >$@
+
+-include $(wildcard $(OBJ)/*/*/*.d)
+
+DEMO := $(BUILD)/$(VARIANT)/$(STAGE)/$(FROM)/demo
+DEMO_SOURCES = $(call files,$(STAGE)/demo,*.c)
+
+.PHONY: demo demo-program plan FORCE
+demo:
+	$(if $(STAGE),,$(error Say which demo to run: make demo LAB=n, with n one of: $(LABS)))
+	$(if $(DEMO_SOURCES),,$(error $(STAGE) has no demo))
+	@$(MAKE) $(PARALLEL) demo-program
+	@$(DEMO)
+
+demo-program: $(call objects_of,$(DEMO_SOURCES) $(call library_sources,$(STAGE),$(FROM)))
+	@mkdir -p $(dir $(DEMO))
+	$(Q)$(LINK) $^ -ldl $(LDLIBS) -o $(DEMO)
+
+# What the front end needs to know to build one stage, as key=value lines.
+plan:
+	$(info objects=$(OBJ))
+	$(info contexts=$(call stage_contexts,$(STAGE)))
+	$(info library=$(call library_sources,$(STAGE),$(FROM)))
+	$(info harness=$(HARNESS_SOURCES))
+	$(info tests=$(call files,$(STAGE)/tests,*.c))
+	$(info own_tests=$(call files,$(STAGE)/$(FROM),test_*.c))
+	$(info link=$(LINK))
+	$(info libraries=-lcunit -ldl -lm $(LDLIBS))
+	@:

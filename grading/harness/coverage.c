@@ -1,0 +1,91 @@
+// Keeps the coverage counts of a process that crashes, aborts, hangs or calls _exit.
+// In other builds these functions only pass their calls on.
+#include "internal.h"
+
+#include <stdarg.h>
+
+void __gcov_dump(void) __attribute__((weak));
+int __real_sigaction(int signal, const struct sigaction *action, struct sigaction *old);
+int __real_fcntl(int fd, int command, ...);
+sighandler_t __real_signal(int signal, sighandler_t handler);
+
+static atomic_bool dumping;
+
+void harness_before_coverage_dump(void)
+{
+    fault_clear();
+    atomic_store(&dumping, true);
+}
+
+static void dump_coverage(void)
+{
+    static atomic_bool started;
+    if (__gcov_dump && !atomic_exchange(&started, true)) {
+        harness_before_coverage_dump();
+        __gcov_dump();
+    }
+}
+
+void harness_exit(int status)
+{
+    dump_coverage();
+    syscall(SYS_exit_group, status);
+    __builtin_unreachable();
+}
+
+__attribute__((weak)) _Noreturn void __wrap__exit(int status)
+{
+    harness_exit(status);
+}
+
+// The dump locks its files with fcntl, which may be a hook that is not written yet.
+__attribute__((weak)) int __wrap_fcntl(int fd, int command, ...)
+{
+    va_list arguments;
+    va_start(arguments, command);
+    void *argument = va_arg(arguments, void *);
+    va_end(arguments);
+    if (atomic_load(&dumping))
+        return (int)syscall(SYS_fcntl, fd, command, argument);
+    return __real_fcntl(fd, command, argument);
+}
+
+static void dump_and_die(int number)
+{
+    dump_coverage();
+    __real_signal(number, SIG_DFL);
+    raise(number);
+}
+
+static bool needs_dump(int number)
+{
+    return __gcov_dump && (number == SIGSEGV || number == SIGBUS || number == SIGABRT ||
+                           number == SIGFPE || number == SIGILL || number == SIGPIPE);
+}
+
+// dump_and_die poses as SIG_DFL, so that a handler which restores the default still ends in it.
+int harness_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    struct sigaction dumping_default = {.sa_handler = dump_and_die, .sa_flags = SA_ONSTACK};
+    if (action && action->sa_handler == SIG_DFL && needs_dump(number))
+        action = &dumping_default;
+    int result = __real_sigaction(number, action, old);
+    if (result == 0 && old && old->sa_handler == dump_and_die)
+        *old = (struct sigaction){.sa_handler = SIG_DFL};
+    return result;
+}
+
+__attribute__((weak)) sighandler_t __wrap_signal(int number, sighandler_t handler)
+{
+    if (handler == SIG_DFL && needs_dump(number))
+        handler = dump_and_die;
+    sighandler_t old = __real_signal(number, handler);
+    return old == dump_and_die ? SIG_DFL : old;
+}
+
+void harness_prepare_coverage(void)
+{
+    for (int number = 1; number < 32; number++)
+        if (needs_dump(number))
+            harness_sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+}

@@ -1,0 +1,85 @@
+// The test runner.
+//
+//     tests NAME      runs one test in this process, which suits a debugger
+//     tests --list    describes every test
+//     tests --serve   forks a process for each test that is asked for on stdin (serve.c)
+#include "internal.h"
+
+#include <CUnit/CUnit.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+extern const struct harness_test *__start_harness_tests[] __attribute__((weak));
+extern const struct harness_test *__stop_harness_tests[] __attribute__((weak));
+
+static const struct harness_test *chosen;
+static pid_t returned_in; // the process in which the test's body has returned
+
+static void list_tests(void)
+{
+    for (const struct harness_test **at = __start_harness_tests; at < __stop_harness_tests; at++) {
+        const struct harness_test *test = *at;
+        printf("%s%c%s%c%d%c%s%c%d%c%d%c%s%c", test->name, 0, test->file, 0, test->line, 0,
+               test->task ? test->task : "", 0, test->points, 0, test->seconds, 0,
+               test->hint ? test->hint : "", 0);
+    }
+    fflush(stdout);
+}
+
+static const struct harness_test *find_test(const char *name)
+{
+    for (const struct harness_test **at = __start_harness_tests; at < __stop_harness_tests; at++)
+        if (strcmp((*at)->name, name) == 0)
+            return *at;
+    fprintf(stderr, "There is no test named %s.\n", name);
+    harness_exit(2);
+}
+
+// Runs before the library's constructors, so that they run afresh in each test's process and a
+// fault in one cannot take the runner down. glibc passes constructors main's arguments.
+__attribute__((constructor(101))) static void choose_test(int argc, char **argv)
+{
+    if (argc != 2) {
+        fprintf(stderr, "usage: %s TEST_NAME | --list | --serve\n", argv[0]);
+        harness_exit(2);
+    }
+    if (strcmp(argv[1], "--list") == 0) {
+        list_tests();
+        syscall(SYS_exit_group, 0);
+    }
+    harness_open_report();
+    chosen = find_test(strcmp(argv[1], "--serve") == 0 ? harness_serve() : argv[1]);
+    setvbuf(stdout, NULL, _IONBF, 0);
+    harness_prepare_coverage();
+    harness_note_resources();
+}
+
+// Runs after the library's destructors, which may still close descriptors.
+__attribute__((destructor(101))) static void conclude(void)
+{
+    if (returned_in == getpid()) {
+        harness_check_descriptors();
+        harness_set_verdict("passed", "");
+    }
+    harness_before_coverage_dump();
+}
+
+int main(void)
+{
+    CU_pSuite suite = NULL;
+    CU_pTest test = NULL;
+    if (CU_initialize_registry() == CUE_SUCCESS)
+        suite = CU_add_suite(chosen->file, NULL, NULL);
+    if (suite)
+        test = CU_add_test(suite, chosen->name, chosen->body);
+    if (!test || CU_run_test(suite, test) != CUE_SUCCESS)
+        harness_end("broken", CU_get_error_msg());
+
+    fault_clear();
+    harness_end_if_cunit_failed();
+    CU_cleanup_registry();
+    harness_check_threads();
+    returned_in = getpid();
+    return 0;
+}

@@ -1,0 +1,34 @@
+# The options that every goal shares, checked once.
+
+BUILD ?= build
+FROM ?= skeleton
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+Q := $(if $(V),,@)
+
+# For a sub-make: use every core, unless the user chose a number with -j.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+quote = '$(subst ','\'',$1)'
+
+# $(call require_one_of,VARIABLE,WORDS): an empty value passes.
+require_one_of = $(if $(or $(filter-out $2,$($1)),$(word 2,$($1))), \
+    $(error $1=$($1) is not one of: $2))
+
+$(if $(filter-out $(STAGES),$(LAB)),$(call require_one_of,LAB,$(LABS)))
+$(call require_one_of,FROM,skeleton solution)
+$(call require_one_of,BASE,skeleton solution)
+$(call require_one_of,CONTEXT,ucontext $(if $(CONTEXT_ASSEMBLY),assembly))
+$(if $(FROM),,$(error FROM is empty: use skeleton or solution))
+$(if $(filter 1,$(words $(BUILD))),,$(error BUILD must be one path without spaces))
+
+STAGE := $(if $(LAB),$(call stage_of,$(LAB)))
+
+ifeq ($(FROM),solution)
+$(foreach s,$(if $(STAGE),$(call stages_through,$(STAGE)),$(STAGES)),$(if $(wildcard $s/solution), \
+    ,$(error FROM=solution: this copy of the course has no $s/solution)))
+else ifeq ($(BASE),solution)
+$(foreach s,$(filter-out $(or $(STAGE),$(lastword $(STAGES))), \
+    $(call stages_through,$(or $(STAGE),$(lastword $(STAGES))))),$(if $(wildcard $s/solution), \
+    ,$(error BASE=solution: this copy of the course has no $s/solution)))
+endif

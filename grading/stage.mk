@@ -1,0 +1,8 @@
+# Included by each stage's Makefile: hands every goal to the top Makefile, with LAB set.
+
+.PHONY: forward $(MAKECMDGOALS)
+forward:
+	@$(MAKE) --no-print-directory -C .. LAB=$(LAB) $(MAKECMDGOALS)
+
+$(MAKECMDGOALS): forward
+	@:

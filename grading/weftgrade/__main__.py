@@ -1,0 +1,60 @@
+"""Dispatches the goal that make names."""
+
+import fcntl
+import importlib
+import io
+import resource
+import sys
+from collections.abc import Callable
+
+from .settings import Settings, from_environment
+from .terminal import show_progress
+from .tools import Fault
+
+# Each goal is the function of the same name in its module, which is imported only when needed.
+GOAL_MODULES = {
+    "grade": "grade",
+    "check": "check",
+    "coverage": "coverage",
+    "skeleton": "skeleton",
+    "lint-course": "lint",
+    "test": "selftest",
+    "test-full": "selftest",
+}
+
+# The same for every student, and not so high that Valgrind refuses to start.
+DESCRIPTOR_LIMIT = 16384
+
+
+def _run(goal: str) -> int:
+    settings = from_environment()
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, DESCRIPTOR_LIMIT), hard))
+    module = importlib.import_module(f".{GOAL_MODULES[goal]}", __package__)
+    command: Callable[[Settings], int] = getattr(module, goal.replace("-", "_"))
+
+    settings.build.mkdir(parents=True, exist_ok=True)
+    with open(settings.build / "lock", "w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            print(f"Waiting for another run that is using {settings.build}/")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        return command(settings)
+
+
+def main() -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+    try:
+        return _run(sys.argv[1])
+    except (Fault, OSError) as fault:
+        show_progress("")
+        print(f"\nmake {sys.argv[1]} could not finish. {fault}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

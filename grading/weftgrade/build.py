@@ -1,0 +1,186 @@
+"""Building a stage's test programs. The make rules compile; link.py links."""
+
+import hashlib
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import tools
+from .course import Stage, c_files
+from .link import LinkError, link
+from .settings import Settings
+from .tools import Fault
+
+# A compiler that rejects code says where. Any other failure is the machine's.
+SOURCE_ERROR = re.compile(r"^\S.*:\d+:(\d+:)? (fatal )?error: |^\S+: Assembler messages", re.M)
+MACHINE_ERROR = re.compile(r"No space left on device|internal compiler error|signal terminated")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the make rules say goes into a stage's programs."""
+
+    objects: Path
+    contexts: list[str]
+    library: list[Path]
+    harness: list[Path]
+    tests: list[Path]
+    own_tests: list[Path]
+    link: list[str]
+    libraries: list[str]
+
+    def object_of(self, source: Path) -> Path:
+        return self.objects / source.with_suffix(".o")
+
+    def messages_of(self, source: Path) -> str:
+        log = self.objects / source.with_suffix(".o.log")
+        return tools.read_text(log).strip() if log.exists() else ""
+
+
+@dataclass(frozen=True)
+class Program:
+    path: Path
+    context: str  # named only where the stage is tested on several
+
+
+@dataclass
+class Build:
+    graders: list[Program] = field(default_factory=list)
+    own_tests: list[Program] = field(default_factory=list)
+    errors: dict[Path, str] = field(default_factory=dict)
+    warnings: dict[Path, str] = field(default_factory=dict)
+    ignored: list[Path] = field(default_factory=list)
+    link_error: str = ""
+
+
+def digest_of(paths: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update(bytes(path) + b"\0" + hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()
+
+
+class Builder:
+    def __init__(self, settings: Settings, stage: Stage, stand_ins: Sequence[Stage] = ()) -> None:
+        self.settings = settings
+        self.stage = stage
+        self.folder = settings.build / settings.variant / stage.name / settings.tree
+        self.make = [
+            "make",
+            f"BUILD={settings.build}",
+            f"LAB={stage.name}",
+            f"FROM={settings.tree}",
+            f"BASE={settings.base}",
+            f"VARIANT={settings.variant}",
+            f"STAND_INS={' '.join(earlier.name for earlier in stand_ins)}",
+            *settings.make_variables,
+        ]
+
+    def build(self) -> Build:
+        first = self._plan(self.settings.context)
+        plans = {"": first}
+        if len(first.contexts) > 1:
+            plans = {context: self._plan(context) for context in first.contexts}
+        library = [source for plan in plans.values() for source in plan.library]
+        sources = list(dict.fromkeys([*first.harness, *first.tests, *library, *first.own_tests]))
+
+        build = Build()
+        self._compile(first, sources, build)
+        if not self.settings.context:
+            tree = c_files(self.stage.path / self.settings.tree)
+            build.ignored = [path for path in tree if path not in sources]
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for context, plan in plans.items():
+            suffix = f"-{context}" if build.graders else ""
+            graders = Program(self.folder / f"tests{suffix}", context)
+            self._link_graders(plan, graders.path, build)
+            build.graders.append(graders)
+            if first.own_tests and not build.link_error:
+                self._link_own_tests(plan, Program(self.folder / f"own{suffix}", context), build)
+        return build
+
+    def _plan(self, context: str) -> Plan:
+        lines = tools.output_of([*self.make, f"CONTEXT={context}", "plan"]).splitlines()
+        values = dict(line.split("=", 1) for line in lines if "=" in line)
+
+        def paths(key: str) -> list[Path]:
+            return [Path(word) for word in values[key].split()]
+
+        return Plan(
+            objects=Path(values["objects"]),
+            contexts=values["contexts"].split(),
+            library=paths("library"),
+            harness=paths("harness"),
+            tests=paths("tests"),
+            own_tests=paths("own_tests"),
+            link=shlex.split(values["link"]),
+            libraries=shlex.split(values["libraries"]),
+        )
+
+    def _compile(self, plan: Plan, sources: list[Path], build: Build) -> None:
+        for source in filter(self._is_graded_work, sources):
+            _forget_object_if_changed(source, plan.object_of(source))
+        objects = [plan.object_of(source) for source in sources]
+        made = tools.run([*self.make, "--keep-going", f"-j{self.settings.jobs}", *objects])
+        if made.returncode != 0 and all(path.exists() for path in objects):
+            raise Fault(f"The build failed:\n{made.stderr.strip()}")
+
+        for source in sources:
+            messages = plan.messages_of(source)
+            if plan.object_of(source).exists():
+                if messages:
+                    build.warnings[source] = messages
+            elif "CUnit/CUnit.h" in messages and source in plan.harness:
+                raise Fault("CUnit is not installed. Run `make setup`.")
+            elif MACHINE_ERROR.search(messages) or not SOURCE_ERROR.search(messages):
+                raise Fault(f"The compiler failed on {source}:\n{messages or made.stderr.strip()}")
+            elif self._is_graded_work(source):
+                build.errors[source] = messages
+            else:
+                raise Fault(
+                    f"{source} is part of the course and does not compile. If you have changed"
+                    f" files outside skeleton/, restore them.\n{messages}"
+                )
+
+    def _is_graded_work(self, source: Path) -> bool:
+        return source.parent.name == self.settings.tree
+
+    def _link(self, plan: Plan, output: Path, sources: list[Path]) -> None:
+        objects = [plan.object_of(source) for source in [*plan.harness, *sources]]
+        command = plan.link
+        if self.settings.variant == "coverage":
+            command = [*command, "-Wl,--undefined=__gcov_dump"]
+        link(command, [path for path in objects if path.exists()], plan.libraries, output)
+
+    def _link_graders(self, plan: Plan, output: Path, build: Build) -> None:
+        try:
+            self._link(plan, output, plan.tests + plan.library)
+        except LinkError as error:
+            # Linking without the student's files shows whose fault it is, and lists the tests.
+            given = [source for source in plan.library if not self._is_graded_work(source)]
+            try:
+                self._link(plan, output, plan.tests + given)
+            except LinkError as again:
+                raise Fault(f"The graders do not link:\n{again}") from again
+            build.link_error = str(error)
+
+    def _link_own_tests(self, plan: Plan, program: Program, build: Build) -> None:
+        """A program of their own, so that nothing in them can change the score."""
+        try:
+            self._link(plan, program.path, plan.own_tests + plan.library)
+            build.own_tests.append(program)
+        except LinkError as error:
+            build.errors.setdefault(plan.own_tests[0], str(error))
+
+
+def _forget_object_if_changed(source: Path, object_path: Path) -> None:
+    """Make trusts timestamps, but a file that is moved or unpacked into place may look old."""
+    digest = digest_of([source, *c_files(source.parent, "*.h")])
+    stamp = object_path.with_suffix(".digest")
+    if not stamp.exists() or stamp.read_text() != digest:
+        object_path.unlink(missing_ok=True)
+        stamp.parent.mkdir(parents=True, exist_ok=True)
+        stamp.write_text(digest)

@@ -1,0 +1,82 @@
+"""`make grade`."""
+
+import re
+import sys
+import time
+from textwrap import fill
+
+from . import tools
+from .course import Stage, c_files
+from .earlier import Ladder
+from .gradescope import write_results
+from .report import Report
+from .runner import Case
+from .scoring import Selector, StageResult, every_test, is_graded, score_of
+from .settings import Settings
+from .tools import Fault
+
+
+def check_valgrind(settings: Settings) -> None:
+    """Says so at the start, and not only once a test first passes."""
+    if settings.uses_valgrind and settings.valgrind:
+        try:
+            tools.output_of([settings.valgrind, "--version"])
+        except Fault as fault:
+            raise Fault(f"{fault}\nVALGRIND=no grades without the memory checks.") from fault
+
+
+def named_by(settings: Settings, default: Selector) -> Selector:
+    """TEST= takes a test's name or a task's id."""
+
+    def is_named(case: Case) -> bool:
+        return settings.test in (case.name, case.task)
+
+    return is_named if settings.test else default
+
+
+def stages_to_run(settings: Settings) -> list[Stage]:
+    """Spares building the stages that cannot have the test that TEST= names."""
+    word = re.compile(rf"\b{re.escape(settings.test)}\b")
+
+    def mentions_test(stage: Stage) -> bool:
+        sources = c_files(stage.path / "tests") + c_files(stage.path / settings.tree, "test_*.c")
+        return any(word.search(tools.read_text(source)) for source in sources)
+
+    if not settings.test:
+        return settings.stages
+    return [stage for stage in settings.stages if mentions_test(stage)] or settings.stages
+
+
+def require_a_match(settings: Settings, stages: list[StageResult]) -> None:
+    if settings.test and not any(graded.results or graded.own_results for graded in stages):
+        lines = [f"TEST={settings.test} is neither a test nor a task. These are:"]
+        for graded in stages:
+            for task in dict.fromkeys(case.task for case in graded.unselected):
+                names = " ".join(case.name for case in graded.unselected if case.task == task)
+                label = f"  {task or 'other':<6}"
+                lines.append(fill(names, 100, initial_indent=label, subsequent_indent=" " * 8))
+        raise Fault("\n".join(lines))
+
+
+def grade(settings: Settings) -> int:
+    started = time.monotonic()
+    results_path = settings.build / "grade" / "results.json"
+    results_path.unlink(missing_ok=True)
+    check_valgrind(settings)
+    print(f"Grading {settings.tree}/" + (", with Valgrind" if settings.uses_valgrind else ""))
+
+    ladder, report, stages = Ladder(settings), Report(settings), []
+    for stage in stages_to_run(settings):
+        graded = ladder.run(stage, named_by(settings, is_graded), named_by(settings, every_test))
+        stages.append(graded)
+        if graded.results or graded.own_results or not settings.test:
+            report.add(graded)
+    require_a_match(settings, stages)
+    write_results(results_path, settings, report.stages, time.monotonic() - started)
+    report.finish()
+
+    score = sum(score_of(graded.results) for graded in stages)
+    if settings.min_score is not None and score < settings.min_score:
+        print(f"The score is below MIN_SCORE={settings.min_score:g}.", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,106 @@
+"""Judging one run of one test, and putting that in words."""
+
+import os
+import signal
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from . import valgrind
+from .runner import Run
+from .tools import Fault
+
+SHOWN_FINDINGS = 2
+
+
+class Kind(Enum):
+    PASSED = auto()
+    SKIPPED = auto()
+    TODO = auto()
+    NOT_BUILT = auto()
+    CHECK = auto()
+    CRASH = auto()
+    TIMEOUT = auto()
+    EXIT = auto()
+    RESOURCE_LEAK = auto()
+    VALGRIND = auto()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kind: Kind
+    summary: str = ""  # a few words that follow the test's name
+    detail: str = ""
+    output: str = ""
+    waits_for: str = ""  # the task whose stub was reached
+
+    @property
+    def is_failure(self) -> bool:
+        return self.kind not in (Kind.PASSED, Kind.SKIPPED)
+
+    def with_detail(self, *paragraphs: str) -> "Outcome":
+        return replace(self, detail="\n".join(filter(None, [self.detail, *paragraphs])))
+
+
+def _signal_outcome(number: int) -> Outcome:
+    names = {member.value: member.name for member in signal.Signals}
+    name = names.get(number, f"signal {number}")
+    return Outcome(
+        Kind.CRASH, f"crashes ({name})", f"Killed by {name}: {signal.strsignal(number)}."
+    )
+
+
+def _ending(run: Run) -> Outcome:
+    if run.verdict == "broken":
+        raise Fault(f"The test harness failed: {run.message}")
+    if run.verdict == "todo":
+        summary = f"task {run.message} is not implemented"
+        return Outcome(Kind.TODO, summary, waits_for=run.message)
+    if run.verdict == "missing":
+        detail = f"{run.message} was called, but no file that compiles defines it."
+        return Outcome(Kind.NOT_BUILT, f"needs {run.message}", detail)
+    if run.verdict == "check":
+        return Outcome(Kind.CHECK, "fails a check", run.message)
+    if run.verdict == "skipped":
+        return Outcome(Kind.SKIPPED, "skipped", run.message)
+    if run.verdict in ("descriptor", "thread"):
+        return Outcome(Kind.RESOURCE_LEAK, f"leaks a {run.verdict}", run.message)
+    if run.timed_out_after is not None:
+        detail = f"Stopped after {run.timed_out_after:g} s."
+        waiting = run.waiting_for and f"The test was waiting until {run.waiting_for}"
+        return Outcome(Kind.TIMEOUT, "does not finish", detail).with_detail(waiting)
+    if os.WIFSIGNALED(run.wait_status):
+        return _signal_outcome(os.WTERMSIG(run.wait_status))
+    status = os.WEXITSTATUS(run.wait_status)
+    if status != 0 and ("Sanitizer" in run.output or "runtime error:" in run.output):
+        return Outcome(Kind.EXIT, "has a sanitizer finding")
+    if run.verdict != "passed":
+        detail = f"The process exited with status {status} before the test had finished."
+        return Outcome(Kind.EXIT, "exits early", detail)
+    if status != 0:
+        return Outcome(Kind.EXIT, "fails at exit", f"The process exited with status {status}.")
+    return Outcome(Kind.PASSED)
+
+
+def judge(run: Run) -> Outcome:
+    outcome = _ending(run)
+    if outcome.kind is Kind.PASSED and (found := valgrind.findings(run.valgrind_log)):
+        outcome = Outcome(Kind.VALGRIND, found[0].summary).with_detail(*_listed(found))
+    elif outcome.is_failure and outcome.kind is not Kind.RESOURCE_LEAK and run.note:
+        outcome = outcome.with_detail(f"While: {run.note}")
+    return replace(outcome, output=run.output)
+
+
+def _listed(found: list[valgrind.Finding]) -> list[str]:
+    more = len(found) - SHOWN_FINDINGS
+    return [each.detail for each in found[:SHOWN_FINDINGS]] + [f"({more} more)"] * (more > 0)
+
+
+def locate(outcome: Outcome, log: str) -> Outcome:
+    """Adds the source lines that a run under Valgrind gives for a crash or a leaked resource."""
+    found = valgrind.findings(log)
+    if outcome.kind is Kind.CRASH:
+        errors = [each.detail for each in found if each.summary == valgrind.MEMORY_ERROR]
+        return outcome.with_detail(errors[0] if errors else valgrind.crash_site(log))
+    if outcome.summary == "leaks a descriptor":
+        return outcome.with_detail(*dict.fromkeys(valgrind.descriptor_origins(log)))
+    return outcome.with_detail(*_listed([f for f in found if f.summary == outcome.summary]))

@@ -1,0 +1,139 @@
+"""Talking to a test program: grading/harness/serve.c describes the other end."""
+
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import tools, valgrind
+from .settings import Settings
+from .tools import Fault
+
+DEFAULT_SECONDS = 10
+SLOW_MODE_FACTOR = 6
+
+# Fatal signals are left to the library's own handlers, which some tests watch.
+_SANITIZER = "handle_segv=0:handle_sigbus=0:use_sigaltstack=0:allocator_may_return_null=1"
+SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": _SANITIZER,
+    "TSAN_OPTIONS": f"{_SANITIZER}:halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    file: str
+    line: int
+    task: str  # empty for a test without points
+    points: int
+    seconds: int
+    hint: str
+
+
+@dataclass(frozen=True)
+class Run:
+    """What became of one test's process."""
+
+    wait_status: int
+    timed_out_after: float | None = None
+    verdict: str = ""
+    message: str = ""
+    note: str = ""
+    waiting_for: str = ""
+    output: str = ""
+    valgrind_log: str = ""
+
+
+def list_cases(settings: Settings, program: Path) -> list[Case]:
+    listing = tools.output_of([*settings.emulator, program, "--list"], SANITIZER_OPTIONS)
+    fields = iter(listing.split("\0")[:-1])
+    cases = [
+        Case(name, file, int(line), task, int(points), int(seconds) or DEFAULT_SECONDS, hint)
+        for name, file, line, task, points, seconds, hint in zip(*[fields] * 7)
+    ]
+    seen: dict[str, Case] = {}
+    for case in cases:
+        if seen.setdefault(case.name, case) is not case:
+            raise Fault(f"Both {seen[case.name].file} and {case.file} have a test {case.name}.")
+    return cases
+
+
+class Runner:
+    """One running copy of a test program, which forks a process for each test."""
+
+    def __init__(self, settings: Settings, program: Path, under_valgrind: bool) -> None:
+        is_slow = under_valgrind or settings.emulator or settings.variant != "release"
+        self.time_factor = settings.timeout_scale * (SLOW_MODE_FACTOR if is_slow else 1)
+        self.scratch = Path(tempfile.mkdtemp(prefix="run-", dir=program.parent))
+        launcher = list(settings.emulator)
+        if under_valgrind and settings.valgrind:
+            launcher = valgrind.command(settings.valgrind, self.scratch)
+        command = [*launcher, str(program), "--serve"]
+        self.name = command[0]
+        emulated = {"WEFT_TEST_EMULATED": "1"} if settings.emulator else {}
+        with open(self.scratch / "stderr.log", "wb") as stderr:
+            try:
+                self.process = subprocess.Popen(
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=stderr,
+                    env=tools.environment(SANITIZER_OPTIONS | emulated),
+                )
+            except OSError as error:
+                shutil.rmtree(self.scratch)
+                raise tools.cannot_start(self.name, error) from error
+        assert self.process.stdin and self.process.stdout
+        self.requests, self.replies = self.process.stdin, self.process.stdout
+        # None of the student's code has run yet, so silence is the tool's fault.
+        if self.replies.readline() != b"ready\n":
+            fault = self._fault("does not start the test program")
+            self.close()
+            raise fault
+
+    @property
+    def is_alive(self) -> bool:
+        return self.process.poll() is None
+
+    def run(self, case: Case) -> Run:
+        seconds = case.seconds * self.time_factor
+        self.requests.write(f"{round(seconds * 1000)} {case.name}\n".encode())
+        self.requests.flush()
+        header = self.replies.readline()
+        if not header:
+            if self.process.wait() >= 0:
+                raise self._fault(f"stopped during {case.name}")
+            return Run(wait_status=-self.process.returncode)  # the test signalled its parent
+        pid, wait_status, timed_out, dropped = map(int, header.split())
+        verdict, message, note, waiting_for, head, tail = (self._field() for _ in range(6))
+        gap = f"\n[{dropped:,} bytes left out]\n" if dropped else ""
+        log = self.scratch / f"{pid}.log"
+        return Run(
+            wait_status,
+            seconds if timed_out else None,
+            verdict,
+            message,
+            note,
+            waiting_for,
+            output=head + gap + tail,
+            valgrind_log=tools.read_text(log) if log.exists() else "",
+        )
+
+    def kill(self) -> None:
+        self.process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        self.process.communicate()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _field(self) -> str:
+        return self.replies.read(int(self.replies.readline() or 0)).decode(errors="replace")
+
+    def _fault(self, what: str) -> Fault:
+        logs = [self.scratch / "stderr.log", self.scratch / f"{self.process.pid}.log"]
+        said = "".join(tools.read_text(log) for log in logs if log.exists()).strip()
+        return Fault(f"{self.name} {what}. This is not a fault in your code.\n{said}".strip())

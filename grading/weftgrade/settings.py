@@ -1,0 +1,70 @@
+"""The options of a run, which make passes in the environment."""
+
+import math
+import os
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from .course import Stage, all_stages
+from .tools import Fault
+
+
+@dataclass(frozen=True)
+class Settings:
+    build: Path
+    stage: Stage | None
+    tree: str
+    base: str
+    context: str
+    variant: str
+    test: str
+    min_score: float | None
+    valgrind: str | None
+    timeout_scale: float
+    jobs: int
+    emulator: tuple[str, ...] = ()
+    make_variables: tuple[str, ...] = ()
+
+    @property
+    def stages(self) -> list[Stage]:
+        """The stages that were asked for."""
+        return [self.stage] if self.stage else all_stages()
+
+    @property
+    def uses_valgrind(self) -> bool:
+        return self.valgrind is not None and self.variant == "release" and not self.emulator
+
+
+def _number(name: str, minimum: float) -> float | None:
+    text = os.environ.get(name, "")
+    if not text:
+        return None
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not minimum <= value < 1e6:
+        raise Fault(f"{name}={text} is not a number from {minimum:g} up.")
+    return value
+
+
+def from_environment() -> Settings:
+    def option(name: str, default: str = "") -> str:
+        return os.environ.get(name) or default
+
+    valgrind = option("VALGRIND", "valgrind")
+    return Settings(
+        build=Path(option("BUILD", "build")),
+        stage=Stage(option("STAGE")) if option("STAGE") else None,
+        tree=option("FROM", "skeleton"),
+        base=option("BASE"),
+        context=option("CONTEXT"),
+        variant=option("VARIANT", "release"),
+        test=option("TEST"),
+        min_score=_number("MIN_SCORE", 0),
+        valgrind=None if valgrind == "no" else valgrind,
+        timeout_scale=_number("TIMEOUT_SCALE", 0.01) or 1,
+        jobs=int(_number("JOBS", 1) or 1),
+        emulator=tuple(shlex.split(option("EMULATOR"))),
+    )

@@ -1,0 +1,55 @@
+"""Running other programs, and telling their failures from the student's."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+
+class Fault(Exception):
+    """Grading cannot go on, for a reason that is not the student's code."""
+
+
+def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Messages in English, which we parse, and no ties to the make that started us."""
+    dropped = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "LAB", "DEBUGINFOD_URLS")
+    kept = {name: value for name, value in os.environ.items() if name not in dropped}
+    return {**kept, "LC_ALL": "C", **(extra or {})}
+
+
+def cannot_start(program: str, error: OSError) -> Fault:
+    if isinstance(error, FileNotFoundError):
+        return Fault(f"{program} is not installed. Run `make setup`.")
+    return Fault(f"{program} cannot be started: {error.strerror}.")
+
+
+def run(
+    command: Sequence[str | Path], extra_environment: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=environment(extra_environment),
+        )
+    except OSError as error:
+        raise cannot_start(str(command[0]), error) from error
+
+
+def output_of(
+    command: Sequence[str | Path], extra_environment: Mapping[str, str] | None = None
+) -> str:
+    """Runs a command that only a broken tool can make fail."""
+    done = run(command, extra_environment)
+    if done.returncode != 0:
+        start = shlex.join(map(str, command[:3]))
+        raise Fault(f"`{start} ...` failed with status {done.returncode}:\n{done.stderr.strip()}")
+    return done.stdout
+
+
+def read_text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")
