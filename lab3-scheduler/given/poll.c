@@ -1,0 +1,106 @@
+/* When a worker turns from tasks to its driver and its housework.
+ *
+ * Counting turns is not enough, because one turn may be long, and reading the exact clock costs
+ * more than a switch. So while events are expected, every turn reads the cheap coarse clock, and
+ * every few turns the exact one. */
+#include "task_pool.h"
+#include "worker_private.h"
+
+#define POLL_INTERVAL (200 * WEFT_MICROSECOND)
+#define RETRY_INTERVAL (10 * WEFT_MILLISECOND)
+#define TRIM_INTERVAL (500 * WEFT_MILLISECOND)
+
+enum {
+    TURNS_PER_EXACT_LOOK = 16,
+    TURNS_PER_QUIET_LOOK = 128
+};
+
+static bool coarse_clock_moved(weft__worker *worker)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    weft_time before = worker->coarse_time;
+    worker->coarse_time = now.tv_sec * WEFT_SECOND + now.tv_nsec;
+    return worker->coarse_time != before;
+}
+
+bool weft__poll_is_due(weft__worker *worker)
+{
+    uint64_t turns = atomic_load_explicit(&worker->turns, memory_order_relaxed);
+    if (!atomic_load_explicit(&worker->expects_events, memory_order_relaxed))
+        atomic_store_explicit(&worker->look_at_turn, turns + TURNS_PER_QUIET_LOOK,
+                              memory_order_relaxed);
+    else if (!coarse_clock_moved(worker) && turns % TURNS_PER_EXACT_LOOK != 0)
+        return false;
+    return weft_now() >= worker->next_poll;
+}
+
+static void dispatch(weft__worker *worker)
+{
+    weft__driver *driver = worker->driver;
+    driver->kind->dispatch(driver);
+    /* Cleared first, so that what another thread adds meanwhile is not missed. */
+    worker->expects_events = false;
+    if (driver->kind->pending(driver))
+        weft__expect_events(worker);
+    worker->next_poll = weft_now() + POLL_INTERVAL;
+}
+
+void weft__poll_if_due(weft__worker *worker)
+{
+    if (weft_now() < worker->next_poll)
+        return;
+    weft__driver *driver = worker->driver;
+    if (driver->kind->pending(driver))
+        driver->kind->wait(driver, 0);
+    weft__tidy(worker);
+    dispatch(worker);
+}
+
+void weft__driver_wait(weft__worker *worker, weft_time deadline)
+{
+    deadline = weft__time_min(deadline, weft__watch_begin(worker));
+    worker->driver->kind->wait(worker->driver, deadline);
+}
+
+void weft__dispatch(weft__worker *worker)
+{
+    weft__count_turn(worker);
+    dispatch(worker);
+    weft__watch_end(worker);
+}
+
+static weft_time retry_starved(weft__worker *worker)
+{
+    if (!worker->starved.first)
+        return WEFT_NEVER;
+    weft_time now = weft_now();
+    if (now >= worker->next_retry) {
+        worker->next_retry = now + RETRY_INTERVAL;
+        weft__retry_starved(worker);
+    }
+    return worker->next_retry;
+}
+
+/* What a burst left behind goes back once it has lain unused for a whole interval. */
+static weft_time trim(weft__worker *worker)
+{
+    weft__task_pool *pool = &worker->pool;
+    weft__job_depot *depot = &worker->scheduler->depot;
+    if (pool->count <= WEFT__TASKS_KEPT && depot->count == 0)
+        return WEFT_NEVER;
+    weft_time now = weft_now();
+    if (now >= worker->next_trim) {
+        worker->next_trim = now + TRIM_INTERVAL;
+        weft__task_pool_survey(pool);
+        weft__job_depot_trim(depot);
+    }
+    weft__task_pool_trim(pool);
+    return pool->unneeded > 0 ? now : worker->next_trim;
+}
+
+weft_time weft__tidy(weft__worker *worker)
+{
+    weft_time retry = retry_starved(worker);
+    return weft__time_min(retry, trim(worker));
+}

@@ -1,0 +1,106 @@
+/* What a scheduler is made of. worker.h has the functions that go with these structs. */
+#ifndef WEFT__SCHEDULER_INTERNAL_H
+#define WEFT__SCHEDULER_INTERNAL_H
+
+#include <weft/thread.h>
+
+#include "driver.h"
+#include "fiber_internal.h"
+#include "fp_control.h"
+#include "job_cache.h"
+#include "runq.h"
+#include "waiter.h"
+
+/* Keeps what different threads write in different cache lines. */
+#define WEFT__OWN_LINE _Alignas(64)
+
+/* A task that has started. When its function returns, the struct and its stack serve another. */
+typedef struct weft__task {
+    weft_fiber fiber;
+    weft_fiber *top; /* where it goes on: `fiber`, or a fiber that it had resumed */
+    weft__job job;   /* puts the task in its worker's queue when it yields or is woken */
+    weft__waiter waiter;
+    weft_fn fn; /* NULL between tasks */
+    void *arg;
+    struct weft__task_block *block;
+} weft__task;
+
+/* Finished tasks, kept with their stacks. See task_pool.h. */
+typedef struct weft__task_pool {
+    weft__job *spare; /* chained through each task's job, the latest first */
+    size_t count;
+    size_t fewest;   /* the lowest count since the last trim: that many were not needed */
+    size_t unneeded; /* still to be freed */
+    weft__list full_blocks, open_blocks;
+} weft__task_pool;
+
+struct weft__worker {
+    /* Constant once the worker has started. */
+    weft_scheduler *scheduler;
+    unsigned index;
+    weft__runq *queue;
+    weft__driver *driver;
+    weft_thread *thread; /* NULL for the caller */
+
+    /* Only its own thread writes these. */
+    WEFT__OWN_LINE weft_fiber *scheduling; /* the fiber that runs the worker's loop */
+    size_t live;                           /* tasks that have started and not ended */
+    _Atomic uint64_t turns;                /* rises whenever the worker picks what to run next */
+    weft__job *handed_back;                /* taken from the queue by a task, for the loop to run */
+    weft__job_list starved;                /* could not get a stack */
+    weft__task_pool pool;
+    weft__job_cache jobs;
+    weft__fp_control fp_control;
+    weft_time next_poll, next_trim, next_retry, coarse_time, nap_ends;
+    bool was_summoned;
+
+    /* Any thread may set these; see weft__expect_events. */
+    _Atomic uint64_t look_at_turn;
+    atomic_bool expects_events;
+
+    /* Any thread. */
+    WEFT__OWN_LINE atomic_bool sleeping; /* in its driver's wait or about to be, and not tickled */
+    atomic_bool absent;                  /* the caller, while it is not working */
+    _Atomic uint64_t seen_turns;         /* what a thief last saw, and when */
+    _Atomic weft_time seen_at;
+    WEFT__OWN_LINE atomic_size_t assigned; /* with several workers: tasks ever placed here */
+    WEFT__OWN_LINE atomic_size_t finished;
+
+    /* Guarded by the scheduler's lock. */
+    bool dismissed; /* it is to leave its loop */
+};
+
+struct weft_scheduler {
+    /* Constant. */
+    weft_scheduler_options options;
+    unsigned count;           /* of workers */
+    weft_fiber *caller_fiber; /* with use_caller: worker 0's scheduling fiber */
+
+    /* Any thread. */
+    atomic_uint starving;            /* workers with starved jobs */
+    _Atomic(weft__worker *) watcher; /* see balance.c */
+    WEFT__OWN_LINE weft__job_depot depot;
+    weft__mutex join_lock;
+
+    /* Workers take this lock only when they have drained, so it is on no hot path. */
+    WEFT__OWN_LINE weft__mutex lock;
+    unsigned drained;   /* workers that have nothing to do, and will take the lock before they do */
+    bool caller_in_run; /* dismiss worker 0 when all have drained */
+    bool stopping;      /* dismiss every worker when all have drained */
+    bool stopped;       /* that has happened: no more work is accepted */
+    weft__job_cache jobs; /* for threads that are not its workers */
+
+    weft__worker workers[];
+};
+
+/* Each thread's own. */
+typedef struct weft__thread_state {
+    weft__worker *worker; /* NULL unless the thread is working */
+    weft__task *task;     /* NULL outside a task */
+    uint64_t last_ticket; /* for park: it only ever rises */
+    unsigned next_choice; /* for placement */
+} weft__thread_state;
+
+extern WEFT__THREAD_LOCAL weft__thread_state weft__here;
+
+#endif

@@ -1,0 +1,20 @@
+/* What the given files of this stage need from each other. */
+#ifndef WEFT__WORKER_PRIVATE_H
+#define WEFT__WORKER_PRIVATE_H
+
+#include "task.h"
+
+/* poll.c: whether a task should hand over to the scheduling fiber, so that it can poll. */
+bool weft__poll_is_due(weft__worker *worker);
+
+/* task.c: gives stacks to as many starved jobs as it can, and queues them. */
+void weft__retry_starved(weft__worker *worker);
+
+/* balance.c: called round a sleep. Begin says how long the worker may sleep. */
+weft_time weft__watch_begin(weft__worker *worker);
+void weft__watch_end(weft__worker *worker);
+
+/* worker.c: the life of a worker's thread. */
+void weft__worker_thread(void *worker);
+
+#endif
