@@ -1,0 +1,104 @@
+/* Parking a task until a descriptor is ready. <weft/io.h> has the full contract, and
+ * given/io_driver.h the structs and helpers. */
+#include "io_driver.h"
+#include "todo.h"
+
+/* What counts for each direction. The kernel reports EPOLLERR and EPOLLHUP unasked. */
+#define READ_EVENTS (EPOLLIN | EPOLLPRI | EPOLLRDHUP)
+#define WRITE_EVENTS EPOLLOUT
+
+/* Sees to it that this worker's epoll set reports the direction, edge-triggered, and keeps the
+ * other direction if it had it. With WEFT_DRAINED, and the direction in the set already, it makes
+ * no system call. Otherwise it calls epoll_ctl even if nothing changes, which makes the kernel look
+ * again. The record can be wrong either way: closing a descriptor may or may not take it out of the
+ * set. */
+int weft__io_register(weft__io_driver *driver, const weft__fd_ref *ref, int event)
+{
+    // BEGIN TASK 5.3
+    weft__registration *record = weft__registration_of(driver, ref);
+    if (!record)
+        return -ENOMEM;
+    uint32_t events = record->events | EPOLLET | (event & WEFT_READ ? READ_EVENTS : WRITE_EVENTS);
+    if (events == record->events && (event & WEFT_DRAINED))
+        return 0;
+
+    uint64_t key = weft__key_of(ref);
+    int operation = record->events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    int error = weft__sys_epoll_ctl(driver->epoll_fd, operation, ref->fd, events, key);
+    if (error == -ENOENT || error == -EEXIST) {
+        operation = error == -ENOENT ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
+        error = weft__sys_epoll_ctl(driver->epoll_fd, operation, ref->fd, events, key);
+    }
+    if (!error)
+        record->events = events;
+    return error;
+    // END TASK
+}
+
+/* With the entry's lock held. Wakes the side's tasks, and takes out its callback, if it has one,
+ * for weft__callback_post (task 5.5). Returns whether anybody was waiting. */
+bool weft__side_wake(weft__fd_side *side, int result)
+{
+    // BEGIN TASK 5.4
+    size_t woken = weft__waitlist_wake_all(&side->tasks, result);
+    weft__callback *callback = side->callback;
+    side->callback = NULL;
+    if (callback)
+        weft__callback_post(callback, result);
+    return woken > 0 || callback;
+    // END TASK
+}
+
+/* Wakes the sides that `events` concerns, unless `ref` is stale. */
+void weft__io_ready(const weft__fd_ref *ref, uint32_t events)
+{
+    // BEGIN TASK 5.4
+    weft__fd *entry = ref->entry;
+    if (events & (EPOLLERR | EPOLLHUP))
+        events |= READ_EVENTS | WRITE_EVENTS;
+    weft__lock(&entry->lock);
+    if (!weft__fd_ref_is_stale(ref)) {
+        if (events & READ_EVENTS)
+            weft__side_wake(&entry->sides[weft__side_index(WEFT_READ)], 0);
+        if (events & WRITE_EVENTS)
+            weft__side_wake(&entry->sides[weft__side_index(WEFT_WRITE)], 0);
+    }
+    weft__unlock(&entry->lock);
+    // END TASK
+}
+
+/* Registers, and parks in the side's wait list (see weft__wait_in), counted as one of the driver's
+ * waits. -EBADF if `ref` is stale before the wait, or has gone stale by the time the task runs. */
+int weft__io_wait(weft__io_driver *driver, const weft__fd_ref *ref, int event, const char *reason,
+                  weft_time deadline)
+{
+    // BEGIN TASK 5.4
+    weft__fd *entry = ref->entry;
+    weft__lock(&entry->lock);
+    int result = weft__fd_ref_is_stale(ref) ? -EBADF : weft__io_register(driver, ref, event);
+    if (result) {
+        weft__unlock(&entry->lock);
+        return result;
+    }
+    weft__io_wait_begins(driver);
+    weft__waitlist *tasks = &entry->sides[weft__side_index(event)].tasks;
+    result = weft__wait_in(tasks, &entry->lock, NULL, reason, deadline);
+    weft__io_wait_ends(driver);
+    /* Between the wake and now, the number may have passed to somebody else's descriptor. */
+    return weft__fd_ref_is_stale(ref) ? -EBADF : result;
+    // END TASK
+}
+
+/* Checks its arguments, and waits. */
+int weft_io_wait(int fd, int event, weft_time deadline)
+{
+    // BEGIN TASK 5.4
+    weft__io_driver *driver;
+    weft__fd_ref ref;
+    int error = weft__io_begin(fd, event, &driver, &ref);
+    if (error)
+        return error;
+    return weft__io_wait(driver, &ref, event, event & WEFT_READ ? "readable" : "writable",
+                         deadline);
+    // END TASK
+}
