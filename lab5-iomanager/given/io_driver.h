@@ -136,6 +136,13 @@ static inline bool weft__fd_ref_is_stale(const weft__fd_ref *ref)
     return ref->entry->generation != ref->generation;
 }
 
+/* What to tell a waiter that was woken with `result` and now runs. In between, the number may have
+ * passed to somebody else's descriptor. */
+static inline int weft__io_outcome(const weft__fd_ref *ref, int result)
+{
+    return result != -ECANCELED && weft__fd_ref_is_stale(ref) ? -EBADF : result;
+}
+
 bool weft__registrations_grow(weft__io_driver *driver, int fd);
 
 /* This worker's record for the descriptor, which is blank if it was an earlier generation's. NULL

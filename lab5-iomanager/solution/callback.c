@@ -13,13 +13,13 @@ static void run_callback(void *arg)
     free(arg);
     weft__io_wait_ends(callback.driver);
     if (callback.fn)
-        callback.fn(callback.arg, weft__fd_ref_is_stale(&callback.ref) ? -EBADF : callback.result);
+        callback.fn(callback.arg, weft__io_outcome(&callback.ref, callback.result));
 }
 // END TASK
 
 /* For any thread. The callback has left its side. Queues its job, marked `borrowed`, on its
- * driver's worker; the job frees it and ends its wait. If its descriptor has been forgotten by the
- * time it runs, its result is -EBADF. */
+ * driver's worker; the job frees it and ends its wait. The function gets the weft__io_outcome of
+ * `result`. */
 void weft__callback_post(weft__callback *callback, int result)
 {
     // BEGIN TASK 5.5

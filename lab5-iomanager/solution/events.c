@@ -68,7 +68,7 @@ void weft__io_ready(const weft__fd_ref *ref, uint32_t events)
 }
 
 /* Registers, and parks in the side's wait list (see weft__wait_in), counted as one of the driver's
- * waits. -EBADF if `ref` is stale before the wait, or has gone stale by the time the task runs. */
+ * waits. -EBADF if `ref` is stale already; otherwise the wait's weft__io_outcome. */
 int weft__io_wait(weft__io_driver *driver, const weft__fd_ref *ref, int event, const char *reason,
                   weft_time deadline)
 {
@@ -84,8 +84,7 @@ int weft__io_wait(weft__io_driver *driver, const weft__fd_ref *ref, int event, c
     weft__waitlist *tasks = &entry->sides[weft__side_index(event)].tasks;
     result = weft__wait_in(tasks, &entry->lock, NULL, reason, deadline);
     weft__io_wait_ends(driver);
-    /* Between the wake and now, the number may have passed to somebody else's descriptor. */
-    return weft__fd_ref_is_stale(ref) ? -EBADF : result;
+    return weft__io_outcome(ref, result);
     // END TASK
 }
 
