@@ -18,7 +18,7 @@ $(OTHER_GOALS): after-setup
 
 else
 
-include grading/stages.mk grading/options.mk grading/build.mk grading/commands.mk
+include $(addprefix grading/,stages.mk options.mk build.mk commands.mk lint.mk)
 -include $(sort $(wildcard final/*.mk))
 
 ifneq ($(filter clean,$(MAKECMDGOALS)),)
@@ -30,6 +30,8 @@ help:
 	@cat grading/help.txt
 
 clean:
+	$(if $(filter-out $(wildcard $(BUILD_MARK)),$(BUILD_MARK)), \
+	    $(error $(BUILD) held other files before it was built in, so it is not removed))
 	rm -rf $(BUILD)
 
 endif

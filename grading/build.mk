@@ -7,7 +7,11 @@ CFLAGS ?= -O2
 variant_release :=
 variant_asan := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 variant_tsan := -O1 -fsanitize=thread
-variant_coverage := -O0 --coverage -fprofile-update=atomic
+variant_coverage = -O0 --coverage -fprofile-update=atomic $(gcc_only_coverage)
+ifeq ($(VARIANT),coverage)
+# Lets gcov work in the build folder, and not among the sources.
+gcc_only_coverage := $(if $(findstring clang,$(shell $(CC) --version)),,-fprofile-abs-path)
+endif
 $(call require_one_of,VARIANT,release asan tsan coverage)
 
 # Valgrind 3.19 cannot read clang's DWARF 5.

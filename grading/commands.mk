@@ -1,11 +1,12 @@
-# The goals that run the Python front end. Options reach it through the environment.
+# The goals that run the Python front end. Options reach it through the environment, under a
+# prefix, so that a make started further down does not take our defaults for the user's choices.
 
-export BUILD FROM STAGE BASE CONTEXT VARIANT TEST MIN_SCORE VALGRIND TIMEOUT_SCALE JOBS EMULATOR
+OPTIONS := BUILD STAGE FROM BASE CONTEXT VARIANT TEST MIN_SCORE VALGRIND TIMEOUT_SCALE JOBS EMULATOR
+$(foreach option,$(OPTIONS),$(eval export WEFT_OPTION_$(option) = $$($(option))))
 
-front_end = command -v $(PYTHON) >/dev/null || \
-    { echo 'Python ($(PYTHON)) is not installed. Run `make setup`.' >&2; exit 1; }; \
-    PYTHONPATH=grading PYTHONPYCACHEPREFIX=$(BUILD)/pycache $(PYTHON) -m weftgrade
-
-.PHONY: grade coverage skeleton check test test-full
-grade coverage skeleton check test test-full:
-	@$(front_end) $@
+FRONT_END_GOALS := grade coverage skeleton check test test-full lint-course
+.PHONY: $(FRONT_END_GOALS)
+$(FRONT_END_GOALS):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null || \
+	    { echo 'Python 3.10 or later is not installed. Run `make setup`.' >&2; exit 1; }
+	@PYTHONPATH=grading $(PYTHON) -m weftgrade $@

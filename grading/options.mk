@@ -3,7 +3,8 @@
 BUILD ?= build
 FROM ?= skeleton
 PYTHON ?= python3
-JOBS ?= $(shell nproc)
+CPUS := $(shell nproc)
+JOBS ?= $(CPUS)
 Q := $(if $(V),,@)
 
 # For a sub-make: use every core, unless the user chose a number with -j.
@@ -20,7 +21,15 @@ $(call require_one_of,FROM,skeleton solution)
 $(call require_one_of,BASE,skeleton solution)
 $(call require_one_of,CONTEXT,ucontext $(if $(CONTEXT_ASSEMBLY),assembly))
 $(if $(FROM),,$(error FROM is empty: use skeleton or solution))
-$(if $(filter 1,$(words $(BUILD))),,$(error BUILD must be one path without spaces))
+$(if $(or $(filter-out 1,$(words $(BUILD))),$(call is_unsafe,$(BUILD))), \
+    $(error BUILD must be a path without spaces or any of $(unsafe_characters)))
+
+override BUILD := $(patsubst ~/%,$(HOME)/%,$(BUILD))
+
+# `make clean` removes another folder than build/ only if it was new or empty when we came.
+BUILD_MARK := $(if $(filter-out build,$(BUILD)),$(BUILD)/.weft-build)
+$(if $(BUILD_MARK),$(shell [ -n "$$(ls -A $(BUILD) 2>/dev/null)" ] || \
+    { mkdir -p $(BUILD) && touch $(BUILD_MARK); }))
 
 STAGE := $(if $(LAB),$(call stage_of,$(LAB)))
 

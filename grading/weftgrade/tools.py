@@ -6,6 +6,8 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+OPTION_PREFIX = "WEFT_OPTION_"
+
 
 class Fault(Exception):
     """Grading cannot go on, for a reason that is not the student's code."""
@@ -13,7 +15,9 @@ class Fault(Exception):
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """Messages in English, which we parse, and no ties to the make that started us."""
-    dropped = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "LAB", "DEBUGINFOD_URLS")
+    options = [name for name in os.environ if name.startswith(OPTION_PREFIX)]
+    dropped = {"MAKEFLAGS", "MFLAGS", "MAKELEVEL", "LAB", "DEBUGINFOD_URLS", *options}
+    dropped |= {name.removeprefix(OPTION_PREFIX) for name in options}
     kept = {name: value for name, value in os.environ.items() if name not in dropped}
     return {**kept, "LC_ALL": "C", **(extra or {})}
 

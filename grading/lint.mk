@@ -1,0 +1,42 @@
+# `make lint` and `make format`.
+
+c_in = $(wildcard $(foreach folder,$1,$(STAGES:=/$(folder)/*.c)))
+TIDIED := $(call c_in,given solution demo examples) $(HARNESS_SOURCES)
+COMPILED := $(TIDIED) $(call c_in,skeleton tests)
+# skeleton/ is left out: it is generated, and then it is the student's.
+FORMATTED = $(shell find $(STAGES) grading -name '*.[ch]' -not -path '*/skeleton/*')
+SCRIPTS = .ci/run $(shell find $(STAGES) grading -name '*.sh')
+
+LINTS := lint-format lint-python lint-shell lint-gcc lint-clang lint-tidy lint-course
+.PHONY: lint format lint-objects $(LINTS)
+
+lint:
+	@$(MAKE) $(PARALLEL) --keep-going --output-sync=target $(LINTS)
+	@echo 'No complaints.'
+
+lint-format:
+	$(Q)clang-format --dry-run --Werror $(FORMATTED)
+
+lint-python:
+	$(Q)black --quiet --check --diff grading
+	$(Q)flake8 grading
+	$(Q)mypy --no-error-summary --cache-dir $(BUILD)/mypy grading/weftgrade
+
+lint-shell:
+	$(Q)shellcheck --external-sources $(SCRIPTS)
+
+lint-gcc lint-clang: lint-%:
+	@$(MAKE) BUILD=$(BUILD)/lint-$* CC=$* CPPFLAGS=-Werror lint-objects
+
+lint-objects: $(call objects_of,$(COMPILED))
+	@:
+
+lint-tidy: $(TIDIED:%=tidy/%)
+
+tidy/%: FORCE
+	$(Q)said=$$(clang-tidy --quiet $* -- $(WEFT_CFLAGS) $(call source_includes,$*) 2>&1) || \
+	    { printf '%s\n' "$$said"; exit 1; }
+
+format:
+	$(Q)clang-format -i $(FORMATTED)
+	$(Q)black --quiet grading

@@ -1,0 +1,71 @@
+#!/bin/sh
+# Usage: setup.sh [GOAL...]
+# Installs what those make goals need and is missing; with no goal, a student's tools.
+set -eu
+
+groups_of() {
+    case $1 in
+    help | clean) ;;
+    demo | install) echo compiler ;;
+    grade | check) echo compiler grade ;;
+    coverage) echo compiler grade coverage ;;
+    format | skeleton) echo compiler grade format ;;
+    lint) echo compiler grade format lint ;;
+    test) echo compiler grade coverage format ;;
+    test-full) echo compiler grade coverage format test-full ;;
+    student) echo compiler grade coverage debug ;;
+    *) echo compiler grade "$1" ;;
+    esac
+}
+
+have() {
+    command -v "$1"
+}
+
+builds() {
+    echo 'int main(void) { return 0; }' | "$@" -x c - -o "$scratch/probe"
+}
+
+# Prints the packages of the wanted groups whose tool is not there.
+missing_packages() {
+    while read -r group package probe; do
+        case " $wanted " in
+        *" ${group:-#} "*) eval "$probe" </dev/null >/dev/null 2>&1 || echo "$package" ;;
+        esac
+    done <"$(dirname "$0")/packages.txt" | sort -u | xargs
+}
+
+as_root() {
+    [ "$(id -u)" = 0 ] || set -- sudo "$@"
+    echo "+ $*"
+    "$@"
+}
+
+fail() {
+    echo "make setup: $*" >&2
+    exit 1
+}
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+[ $# -gt 0 ] || set -- student
+wanted=$(for goal; do groups_of "$goal"; done | xargs)
+missing=$(missing_packages)
+if [ -z "$missing" ]; then
+    echo "All the tools are installed."
+    exit 0
+fi
+
+have apt-get >/dev/null ||
+    fail "there is no apt-get here. Install your system's equivalents of: $missing"
+[ "$(id -u)" = 0 ] || have sudo >/dev/null ||
+    fail "there is no sudo here. As root, run: apt-get install $missing"
+
+# One unreachable source fails the update, though the packages may well come from another.
+as_root apt-get update -qq || true
+# shellcheck disable=SC2086 # a list of words
+as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+
+missing=$(missing_packages)
+[ -z "$missing" ] || fail "these are installed, but do not work or are too old: $missing"
