@@ -8,12 +8,11 @@ ifneq ($(filter setup,$(MAKECMDGOALS)),)
 
 # The other goals get a make of their own, which finds the tools that setup has installed.
 OTHER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
-.PHONY: setup after-setup $(OTHER_GOALS)
-setup:
+.PHONY: setup-first $(MAKECMDGOALS)
+setup-first:
 	@sh grading/setup.sh $(OTHER_GOALS)
-after-setup: setup
-	@$(MAKE) $(OTHER_GOALS)
-$(OTHER_GOALS): after-setup
+	@$(if $(OTHER_GOALS),$(MAKE) $(OTHER_GOALS))
+$(sort $(MAKECMDGOALS)): setup-first
 	@:
 
 else

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 
 enum {
     MAX_LISTED = 256,
@@ -102,14 +103,24 @@ void harness_check_descriptors(void)
         report_leaked("descriptor", "open", describe_descriptor);
 }
 
+static double cpu_seconds_of_other_threads(void)
+{
+    struct timespec all, own;
+    syscall(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &all);
+    syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &own);
+    return (double)(all.tv_sec - own.tv_sec) + (double)(all.tv_nsec - own.tv_nsec) / 1e9;
+}
+
 // A detached thread may be on its way out, which takes any time on a busy machine. So only time
-// in which the remaining threads sleep counts against them; one that spins meets the time limit.
+// in which the remaining threads sleep or run counts against them, not time spent waiting for a
+// CPU.
 void harness_check_threads(void)
 {
     setrlimit(RLIMIT_NOFILE, &first_limit); // the test may have lowered it
     if (under_tsan())                       // which has a thread, and a check, of its own
         return;
-    for (int quiet_looks = 0; quiet_looks < 500;) {
+    double cpu_limit = cpu_seconds_of_other_threads() + 1;
+    for (int quiet_looks = 0; quiet_looks < 500 && cpu_seconds_of_other_threads() < cpu_limit;) {
         list_new(&leaked, "/proc/self/task", &first_threads);
         if (leaked.count == 0)
             return;

@@ -1,0 +1,6 @@
+#include <weft/box.h>
+
+const char *box_defaults(void)
+{
+    return "lab 2";
+}

@@ -1,0 +1,132 @@
+"""The goals other than grade."""
+
+import shutil
+from xml.etree import ElementTree
+
+from checkout import CheckoutTest
+
+ADD = "lab1-box/skeleton/add.c"
+
+
+class Demo(CheckoutTest):
+    def test_it_needs_no_python(self):
+        output = self.course.succeed("demo", "LAB=1", "FROM=solution", "PYTHON=absent")
+        self.assertEqual(output, "2 + 2 = 4\n")
+
+    def test_it_runs_the_students_code(self):
+        self.assertIn("task 1.1 is not implemented", self.course.fail("demo", "LAB=1"))
+
+    def test_it_asks_for_a_lab(self):
+        self.assertIn("make demo LAB=n", self.course.fail("demo"))
+
+
+class Clean(CheckoutTest):
+    def test_it_removes_only_a_folder_that_it_made(self):
+        self.course.succeed("demo", "LAB=1", "FROM=solution", "BUILD=out")
+        self.course.succeed("clean", "BUILD=out")
+        self.assertFalse(self.course.path("out").exists())
+        self.assertIn("is not removed", self.course.fail("clean", "BUILD=lab1-box"))
+        self.assertTrue(self.course.path(ADD).exists())
+
+
+class Coverage(CheckoutTest):
+    def test_crashed_tests_count_and_the_tree_is_named(self):
+        self.course.solve("lab1-box")
+        self.course.edit(ADD, "return left + right;", "return *(volatile int *)0L + left + right;")
+        self.course.edit(
+            ADD, "    return", "    left++;\n    left = box_defaults()[0];\n    return"
+        )
+        table = self.course.succeed("coverage", "LAB=1")
+        self.assertIn("Coverage of skeleton/", table)
+        self.assertIn("2 of its 4 tests failed", table)
+        self.assertIn("skeleton/", self.course.path("build/coverage/index.html").read_text())
+        report = ElementTree.parse(self.course.path("build/coverage/coverage.xml"))
+        line = report.find(f".//class[@filename='{ADD}']/lines/line[@number='6']")
+        self.assertEqual(line.get("hits"), "2")
+
+
+class Skeleton(CheckoutTest):
+    def test_stubs_replace_bodies_and_helpers_and_answers_go(self):
+        box = self.course.path("lab1-box/skeleton/box.c").read_text()
+        self.assertIn('int *box_new(int value)\n{\n    WEFT_TODO("1.2", value);\n}', box)
+        self.assertNotIn("filled", box)
+        answers = self.course.path("lab1-box/skeleton/ANSWERS.md").read_text()
+        self.assertEqual(answers, "Why a box?\n\n*Your answer here.*\n")
+
+    def test_edited_files_are_kept_and_the_others_follow_the_reference(self):
+        self.course.append(ADD, "// mine\n")
+        mine = self.course.path(ADD).read_text()
+        for round in range(2):
+            for name in ("add.c", "box.c"):
+                self.course.append(f"lab1-box/solution/{name}", f"// news {round}\n")
+            self.assertIn(f"kept {ADD}", self.course.succeed("skeleton"))
+        self.assertEqual(self.course.path(ADD).read_text(), mine)
+        self.assertIn("news 1", self.course.path("lab1-box/skeleton/box.c").read_text())
+
+    def test_a_file_that_left_the_reference_goes_unless_it_was_edited(self):
+        self.course.append(ADD, "// mine\n")
+        for name in ("add.c", "box.c"):
+            self.course.path(f"lab1-box/solution/{name}").unlink()
+        self.course.succeed("skeleton")
+        self.assertTrue(self.course.path(ADD).exists())
+        self.assertFalse(self.course.path("lab1-box/skeleton/box.c").exists())
+
+    def test_nothing_is_touched_without_a_reference(self):
+        shutil.rmtree(self.course.path("lab1-box/solution"))
+        self.assertIn("lab1-box has none", self.course.fail("skeleton"))
+        self.assertTrue(self.course.path(ADD).exists())
+
+
+class CourseChecks(CheckoutTest):
+    def test_lint_finds_each_inconsistency(self):
+        self.course.append(ADD, "// stale\n")
+        self.course.edit("lab1-box/README.md", "Task 1.3", "Task 1.4")
+        self.course.edit("lab1-box/tests/box_test.c", '"1.1", 20', '"1.1", 25')
+        complaints = self.course.fail("lint-course", "LAB=1").splitlines()[:-1]
+        self.assertEqual(
+            [line.removeprefix("lab1-box: ") for line in complaints],
+            [
+                "skeleton/add.c is not what `make skeleton` would write",
+                "has 3 tasks, not 4 to 7",
+                "has 9 lines for students to write, not 150 to 400",
+                "its tests are worth 105 points, not 100",
+                "these tasks lack a `### Task` heading in README.md: 1.3",
+                "these tasks lack a marker in solution/: 1.4",
+                "these tasks lack a graded test: 1.4",
+            ],
+        )
+
+    def test_make_test_finds_misplaced_tests_and_low_coverage(self):
+        self.course.append(ADD, "a student's work in progress")
+        self.course.edit("lab1-box/tests/box_test.c", '"1.1", 20', '"1.2", 20')
+        self.course.edit("lab1-box/tests/box_test.c", '"1.3", 50', '"1.1", 50')
+        report = self.course.fail("test", "LAB=1")
+        self.assertIn("1.2 adds passes before its task is done", report)
+        self.assertIn("1.1 doubles fails: task 1.3 is not implemented", report)
+        self.assertIn("lab1-box branch coverage: below 85%", report)
+        self.assertIn("\n6 passed, 5 failed\n", report)
+
+
+class Setup(CheckoutTest):
+    """On a PATH with a pretend apt-get, which installs a pretend gcovr."""
+
+    def setUp(self):
+        super().setUp()
+        basics = "make sh dirname sort xargs echo mktemp rm env cat chmod nproc".split()
+        self.path = self.course.path_with_only(*basics)
+        for tool in ("cc", "python3", "readelf", "valgrind", "gdb"):
+            self.course.script(tool, "")
+        self.course.script("id", "echo 1000")
+        self.course.script("sudo", 'exec "$@"')
+
+    def test_it_installs_what_is_missing_before_the_other_goals_and_only_once(self):
+        self.course.script("apt-get", "echo >bin/gcovr; chmod +x bin/gcovr")
+        self.assertRegex(
+            self.course.succeed("-j4", "setup", PATH=self.path),
+            r"\n\+ sudo .*apt-get install .*recommends gcovr\n$",
+        )
+        again = self.course.succeed("-j4", "help", "setup", PATH=self.path)
+        self.assertTrue(again.startswith("All the tools are installed.\nFor students"), again)
+
+    def test_without_apt_it_names_what_is_missing(self):
+        self.assertIn("equivalents of: gcovr\n", self.course.fail("setup", PATH=self.path))
