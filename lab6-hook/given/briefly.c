@@ -1,0 +1,64 @@
+/* accept, and reads and writes of terminals and FIFOs, have no flag for "do not wait". Setting
+ * O_NONBLOCK round them would show in every thread and process that shares the descriptor. So they
+ * are made as they are, with a timer whose signal interrupts them. */
+#include "call.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
+/* It repeats, in case the first signal comes before the call has begun to wait. */
+static const struct itimerspec interruptions = {.it_value.tv_nsec = 500 * WEFT_MICROSECOND,
+                                                .it_interval.tv_nsec = 5 * WEFT_MILLISECOND};
+
+/* Valgrind and qemu keep the last few real-time signals for themselves. */
+enum {
+    RESERVED_SIGNALS = 4
+};
+
+static int interrupt_signal;
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+static void claim_signal(void)
+{
+    for (int number = SIGRTMAX - RESERVED_SIGNALS; number >= SIGRTMIN; number--) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) || action.sa_handler != SIG_DFL)
+            continue;
+        /* No SA_RESTART: the interruption is the point. */
+        action = (struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_ONSTACK};
+        sigaction(number, &action, NULL);
+        interrupt_signal = number;
+        return;
+    }
+}
+
+ssize_t weft__call_briefly(weft__call *call, ssize_t (*blocking)(weft__call *call))
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, claim_signal);
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = interrupt_signal};
+    event.sigev_notify_thread_id = weft_thread_id(NULL);
+    int timer = 0;
+    /* Without a timer the result is still right; the worker may stand still until it comes. */
+    if (WEFT__SYSCALL(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) < 0)
+        return blocking(call);
+
+    sigset_t only, previous;
+    sigemptyset(&only);
+    sigaddset(&only, interrupt_signal);
+    pthread_sigmask(SIG_UNBLOCK, &only, &previous);
+    WEFT__SYSCALL(SYS_timer_settime, timer, 0, &interruptions);
+    ssize_t result = blocking(call);
+    WEFT__SYSCALL(SYS_timer_delete, timer);
+    if (sigismember(&previous, interrupt_signal))
+        pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return result == -EINTR ? -EAGAIN : result;
+}

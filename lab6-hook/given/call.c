@@ -1,0 +1,95 @@
+/* The steps of the retry path, and the two things that make it fast: remembering how long a socket
+ * may wait, and leaving out a read that is sure to fail. */
+#include "call.h"
+
+#include <netinet/in.h>
+
+/* Naps double from the first to the longest. */
+#define FIRST_NAP (250 * WEFT_MICROSECOND)
+enum {
+    NAP_DOUBLINGS = 6
+};
+
+static weft_time remembered_limit(const weft__call *call, unsigned flags)
+{
+    unsigned side = weft__side_index(call->event);
+    weft__fd_notes *notes = &call->ref.entry->notes;
+    if (flags & (WEFT__LIMIT_KNOWN << side))
+        return atomic_load_explicit(&notes->wait_limit[side], memory_order_relaxed);
+    weft__lock(&notes->lock);
+    weft_time limit = weft__ask_wait_limit(call->ref.fd, call->event);
+    notes->wait_limit[side] = limit;
+    notes->flags |= WEFT__LIMIT_KNOWN << side;
+    weft__unlock(&notes->lock);
+    return limit;
+}
+
+weft_time weft__wait_limit(const weft__call *call)
+{
+    unsigned flags = weft__flags_of(call->ref.entry);
+    if (flags & (WEFT__LIMIT_NEGATIVE << weft__side_index(call->event)))
+        return 0;
+    if (weft__is_own_tcp(flags))
+        return remembered_limit(call, flags);
+    return weft__ask_wait_limit(call->ref.fd, call->event);
+}
+
+/* A read of a TCP socket that comes back short has emptied it, and whatever arrives later makes an
+ * event. So until this worker sees one, the next read would fail. The exceptions are things that
+ * were already there and that a read stops short of: the end of the stream, an error, urgent data.
+ */
+static ssize_t attempt_plain_read(weft__call *call)
+{
+    weft__registration *record = weft__registration_of(call->driver, &call->ref);
+    if (!record || (record->seen & (EPOLLRDHUP | EPOLLHUP | EPOLLERR | EPOLLPRI)))
+        return call->attempt(call);
+    /* The last attempt, after a timeout, is always real. */
+    if (record->emptied && call->waits == 0 && weft__wait_limit(call) != 0)
+        return -EAGAIN;
+    ssize_t result = call->attempt(call);
+    record->emptied = result > 0 && (size_t)result < call->size;
+    return result;
+}
+
+/* The kernel ends a partial transfer on a broken TCP connection with its count, and keeps the error
+ * for the next call. One more attempt would use that error up. */
+static bool only_an_error_is_left(const weft__call *call)
+{
+    int fd = call->ref.fd;
+    if (weft__poll_now(fd, 0) != (POLLERR | POLLHUP) ||
+        weft__socket_option(fd, SO_PROTOCOL) != IPPROTO_TCP)
+        return false;
+    int unread = 0;
+    if (call->event == WEFT_READ)
+        WEFT__SYSCALL(SYS_ioctl, fd, FIONREAD, &unread);
+    return unread == 0;
+}
+
+ssize_t weft__attempt(weft__call *call)
+{
+    if (call->plain_read && weft__is_own_tcp(weft__flags_of(call->ref.entry)))
+        return attempt_plain_read(call);
+    if (call->done > 0 && only_an_error_is_left(call))
+        return 0;
+    return call->attempt(call);
+}
+
+static int nap(weft__call *call, unsigned naps)
+{
+    weft_time length = FIRST_NAP << (naps < NAP_DOUBLINGS ? naps : NAP_DOUBLINGS);
+    weft_time until = weft__time_min(weft_after(length), call->deadline);
+    weft_park_prepare();
+    int result = weft__io_outcome(&call->ref, weft_park_until(call->name, until));
+    return result == -ETIMEDOUT && until < call->deadline ? 0 : result;
+}
+
+int weft__call_wait(weft__call *call)
+{
+    unsigned earlier_waits = call->waits++;
+    if (call->no_event)
+        return nap(call, earlier_waits);
+    /* Any other descriptor may have been closed and replaced unseen, so it is registered afresh. */
+    bool trusted = earlier_waits > 0 || weft__is_own_tcp(weft__flags_of(call->ref.entry));
+    int event = call->event | (trusted ? WEFT_DRAINED : 0);
+    return weft__io_wait(call->driver, &call->ref, event, call->name, call->deadline);
+}
