@@ -124,6 +124,15 @@ void weft__watch_end(weft__worker *worker)
     worker->nap_ends = 0;
     if (scheduler->watcher == worker && swap_watcher(scheduler, worker, NULL))
         worker->was_summoned = !napped;
-    if (scheduler->count > 1 && !weft__is_idle(worker) && anything_stealable(scheduler))
-        weft__summon_watcher(scheduler);
+    worker->just_woke = scheduler->count > 1;
+}
+
+/* Not part of weft__watch_end: a worker that is idle then may still get a job before it sleeps. */
+void weft__watch_hand_over(weft__worker *worker)
+{
+    if (!worker->just_woke)
+        return;
+    worker->just_woke = false;
+    if (anything_stealable(worker->scheduler))
+        weft__summon_watcher(worker->scheduler);
 }

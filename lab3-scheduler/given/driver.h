@@ -35,8 +35,8 @@ struct weft_driver {
     void (*wake)(weft__driver *driver);
 
     /* Whether something is registered that dispatch may yet turn into a job. Other threads ask only
-     * while the worker is drained. A
-     * driver wakes its worker when another thread changes the answer. */
+     * while the worker is drained. A driver wakes its worker when another thread changes the
+     * answer. */
     bool (*pending)(weft__driver *driver);
 };
 

@@ -3,7 +3,7 @@
  * One thread owns the queue, and only that thread pops. Jobs come in through two doors and leave
  * first in, first out across both: if one push returned before another began, its job is popped
  * first. The queue never allocates for a job or frees one; it may use the job's `next` and `order`.
- * Every call takes constant time. */
+ * Every call but weft__runq_steal takes constant time. */
 #ifndef WEFT__RUNQ_H
 #define WEFT__RUNQ_H
 

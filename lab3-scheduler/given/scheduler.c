@@ -63,19 +63,19 @@ static int build(weft_scheduler *scheduler)
         error = init_worker(scheduler, i);
     if (!error && options->use_caller)
         error = enlist_caller(scheduler);
+    weft__lock(&scheduler->lock);
     for (unsigned i = options->use_caller; i < scheduler->count && !error; i++)
         error = start_thread(&scheduler->workers[i], options->name);
+    scheduler->stopped = error != 0;
+    weft__unlock(&scheduler->lock);
     return error;
 }
 
-/* Works on a half-built scheduler too. Whatever threads it has are drained. */
+/* Works on a half-built scheduler too. Whatever threads it has are ending. */
 static void take_apart(weft_scheduler *scheduler)
 {
+    /* The visitor that queued the last job may not have left yet. */
     weft__lock(&scheduler->lock);
-    for (unsigned i = 0; i < scheduler->count; i++) {
-        if (scheduler->workers[i].thread)
-            weft__dismiss(&scheduler->workers[i]);
-    }
     weft__unlock(&scheduler->lock);
     weft__join_workers(scheduler);
 

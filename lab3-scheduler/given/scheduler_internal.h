@@ -52,7 +52,7 @@ struct weft__worker {
     weft__job_cache jobs;
     weft__fp_control fp_control;
     weft_time next_poll, next_trim, next_retry, coarse_time, nap_ends;
-    bool was_summoned;
+    bool was_summoned, just_woke; /* see balance.c */
 
     /* Any thread may set these; see weft__expect_events. */
     _Atomic uint64_t look_at_turn;

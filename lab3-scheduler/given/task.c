@@ -113,6 +113,7 @@ static void run_one(weft__worker *worker, weft__job *job)
 
 void weft__run(weft__worker *worker, weft__job *job)
 {
+    weft__watch_hand_over(worker);
     while (job) {
         worker->handed_back = NULL;
         run_one(worker, job);

@@ -6,9 +6,11 @@
 
 #include "task_pool.h"
 
+/* Smaller than any stack with its guard, so a block never gets pages that still have a guard. */
+#define BLOCK_SIZE weft__guard_size()
+#define BLOCK_TASKS (BLOCK_SIZE / sizeof(weft__task))
+
 enum {
-    BLOCK_SIZE = 64 * 1024,
-    BLOCK_TASKS = BLOCK_SIZE / sizeof(weft__task),
     TRIM_STEP = 64
 };
 

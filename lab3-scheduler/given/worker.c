@@ -36,6 +36,7 @@ static void work(weft__worker *worker, void (*loop)(weft__worker *))
         options->on_worker_start(options->arg);
     weft__fp_save(&worker->fp_control);
     loop(worker);
+    weft__watch_hand_over(worker);
     if (options->on_worker_stop)
         options->on_worker_stop(options->arg);
     become(NULL);
@@ -45,6 +46,10 @@ static void work(weft__worker *worker, void (*loop)(weft__worker *))
 void weft__worker_thread(void *arg)
 {
     weft__worker *worker = arg;
+    /* Waits until the scheduler is complete. One that could not be completed has stopped. */
+    if (!weft__visit_begin(worker->scheduler))
+        return;
+    weft__visit_end(worker->scheduler);
     work(worker, weft__work);
     weft__task_pool_empty(&worker->pool);
 }

@@ -53,12 +53,13 @@ static inline bool weft__is_visitor(const weft_scheduler *scheduler)
 }
 
 /* Put these round any code that makes jobs for a scheduler or queues them. For its own workers they
- * do nothing. Any other thread holds the scheduler's lock in between, so the scheduler cannot stop
- * and be freed under it. Begin gives false, and needs no end, if it has stopped already. */
+ * take no lock. Any other thread holds the scheduler's lock in between, so the scheduler cannot
+ * stop and be freed under it. Begin gives false, and needs no end, if it has stopped already. */
 static inline bool weft__visit_begin(weft_scheduler *scheduler)
 {
+    /* A worker outside any task may be in on_worker_stop, after the end. */
     if (WEFT__LIKELY(!weft__is_visitor(scheduler)))
-        return true;
+        return weft__here.task || !scheduler->stopped;
     weft__lock(&scheduler->lock);
     if (!scheduler->stopped)
         return true;

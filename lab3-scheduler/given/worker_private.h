@@ -14,6 +14,9 @@ void weft__retry_starved(weft__worker *worker);
 weft_time weft__watch_begin(weft__worker *worker);
 void weft__watch_end(weft__worker *worker);
 
+/* balance.c: called before a worker turns to something else, since it may have been the watcher. */
+void weft__watch_hand_over(weft__worker *worker);
+
 /* worker.c: the life of a worker's thread. */
 void weft__worker_thread(void *worker);
 

@@ -6,7 +6,9 @@
  *   were submitted, yielded or were woken.
  * - A task starts with errno 0, a new fiber id and its worker's floating-point control state.
  * - A task that was accepted is never lost. If there is no memory for its stack, it waits until
- *   there is; meanwhile submitting gives -ENOMEM. */
+ *   there is; meanwhile submitting gives -ENOMEM.
+ * - If a task forks, the child is a plain thread that must not use the scheduler. It exits with
+ *   status 0 when the task's function returns. */
 #ifndef WEFT_SCHEDULER_H
 #define WEFT_SCHEDULER_H
 
@@ -59,7 +61,8 @@ int weft_scheduler_create(weft_scheduler **out, const weft_scheduler_options *op
  * fail, this aborts the program with a message. */
 void weft_scheduler_destroy(weft_scheduler *scheduler);
 
-/* Queues fn(arg) on the given worker, or on the one with the fewest tasks. Any thread may call it.
+/* Queues fn(arg) on the given worker, or on the one with the fewest tasks among a few that it looks
+ * at. Any thread may call it.
  * -EINVAL if fn is NULL or there is no such worker, -ENOMEM, -ESHUTDOWN once it has stopped. */
 int weft_scheduler_submit(weft_scheduler *scheduler, int worker, weft_fn fn, void *arg);
 
