@@ -134,6 +134,12 @@ unsigned fault_clear(void)
     return atomic_exchange(&fired, 0);
 }
 
+void harness_reset_counts(void)
+{
+    for (size_t i = 0; i < sizeof points / sizeof *points; i++)
+        points[i].calls = 0;
+}
+
 unsigned long count_allocs(void)
 {
     return points[POINT_ALLOC].calls;

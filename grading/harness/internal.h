@@ -35,6 +35,9 @@ const char *harness_serve(void);
 pid_t harness_fork_captured(int *output_fd);
 ssize_t harness_read_file(const char *path, char *text, size_t capacity);
 
+// faults.c
+void harness_reset_counts(void);
+
 // leaks.c
 void harness_note_resources(void);
 void harness_check_threads(void);

@@ -65,6 +65,12 @@ __attribute__((destructor(101))) static void conclude(void)
     harness_before_coverage_dump();
 }
 
+static void run_body(void)
+{
+    harness_reset_counts(); // of what constructors and a static CUnit have called
+    chosen->body();
+}
+
 int main(void)
 {
     CU_pSuite suite = NULL;
@@ -72,7 +78,7 @@ int main(void)
     if (CU_initialize_registry() == CUE_SUCCESS)
         suite = CU_add_suite(chosen->file, NULL, NULL);
     if (suite)
-        test = CU_add_test(suite, chosen->name, chosen->body);
+        test = CU_add_test(suite, chosen->name, run_body);
     if (!test || CU_run_test(suite, test) != CUE_SUCCESS)
         harness_end("broken", CU_get_error_msg());
 

@@ -161,6 +161,9 @@ void run_in_child(struct child_result *result, void (*function)(void *arg), void
     }
     result->output[kept] = '\0';
     syscall(SYS_close, fd);
+    char *emulator_remark = strstr(result->output, "qemu: uncaught target signal");
+    if (emulator_remark)
+        *emulator_remark = '\0';
 
     int status = 0;
     while (syscall(SYS_wait4, child, &status, 0, NULL) < 0 && errno == EINTR)

@@ -142,5 +142,6 @@ TEST(random_numbers_repeat)
     CHECK_EQ(test_random(), 0xe220a8397b1dcdaf);
     test_random_seed(0);
     CHECK_EQ(test_random_below(16), 0xe);
-    CHECK_EQ(scaled(100, 1), under_valgrind() ? 1 : 100);
+    bool slow = under_valgrind() || under_asan() || under_tsan() || under_emulator();
+    CHECK_EQ(scaled(100, 1), slow ? 1 : 100);
 }
