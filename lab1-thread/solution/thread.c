@@ -24,7 +24,7 @@ struct weft_thread {
     void *arg;
     char name[WEFT_NAME_SIZE];
 
-    weft_sem started;  /* posted by the new thread */
+    weft_sem *started; /* on the creator's stack, and gone once the new thread has posted it */
     atomic_int owners; /* the handle's holder and the running thread: the last one frees it */
 };
 
@@ -44,16 +44,10 @@ __attribute__((constructor)) static void renew_id_after_fork(void)
 }
 
 // BEGIN TASK 1.3
-static void free_thread(weft_thread *thread)
-{
-    weft_sem_destroy(&thread->started);
-    free(thread);
-}
-
 static void release(weft_thread *thread)
 {
     if (atomic_fetch_sub(&thread->owners, 1) == 1)
-        free_thread(thread);
+        free(thread);
 }
 
 static void leave(void *thread)
@@ -66,11 +60,12 @@ static void *thread_main(void *arg)
 {
     weft_thread *thread = arg;
     self = thread;
+    thread->pthread = pthread_self();
     thread->id = gettid();
     char kernel_name[KERNEL_NAME_SIZE];
     weft__copy_name(kernel_name, sizeof kernel_name, thread->name);
-    pthread_setname_np(pthread_self(), kernel_name);
-    weft_sem_post(&thread->started);
+    pthread_setname_np(thread->pthread, kernel_name);
+    weft_sem_post(thread->started);
 
     /* A clean-up handler also runs if fn ends the thread with pthread_exit. */
     pthread_cleanup_push(leave, thread);
@@ -85,7 +80,8 @@ static int start(weft_thread *thread, bool block_signals)
     sigset_t previous;
     if (block_signals)
         weft__block_async_signals(&previous);
-    int error = pthread_create(&thread->pthread, NULL, thread_main, thread);
+    pthread_t unused;
+    int error = pthread_create(&unused, NULL, thread_main, thread);
     if (block_signals)
         pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return -error;
@@ -102,23 +98,26 @@ int weft_thread_create(weft_thread **out, weft_fn fn, void *arg, const weft_thre
     weft_thread *thread = malloc(sizeof *thread);
     if (!thread)
         return -ENOMEM;
-    *thread = (weft_thread){.fn = fn, .arg = arg, .owners = 2};
+    /* Not in the handle: the thread may detach itself, end and free that before we wake. */
+    weft_sem started;
+    *thread = (weft_thread){.fn = fn, .arg = arg, .started = &started, .owners = 2};
     const char *name = options && options->name ? options->name : "weft";
     weft__copy_name(thread->name, sizeof thread->name, name);
 
-    int error = weft_sem_init(&thread->started, 0);
+    int error = weft_sem_init(&started, 0);
     if (error) {
         free(thread);
         return error;
     }
     error = start(thread, options && options->block_signals);
     if (error) {
-        free_thread(thread);
-        return error;
+        free(thread);
+    } else {
+        weft_sem_wait(&started);
+        *out = thread;
     }
-    weft_sem_wait(&thread->started);
-    *out = thread;
-    return 0;
+    weft_sem_destroy(&started);
+    return error;
     // END TASK
 }
 

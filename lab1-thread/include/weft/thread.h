@@ -31,8 +31,9 @@ int weft_thread_create(weft_thread **out, weft_fn fn, void *arg,
  * -EDEADLK if it is the calling thread, and the handle then stays valid. */
 int weft_thread_join(weft_thread *thread);
 
-/* Gives up the handle, whether or not the thread has ended. A thread may detach itself. It can use
- * weft_thread_self() until it ends, and then frees all that it holds. */
+/* Gives up the handle, whether or not the thread has ended. A thread may detach itself, even
+ * before weft_thread_create has returned. It can use weft_thread_self() until it ends, and then
+ * frees all that it holds. */
 int weft_thread_detach(weft_thread *thread);
 
 /* The calling thread, or NULL if weft_thread_create did not start it. */
