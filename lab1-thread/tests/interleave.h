@@ -1,0 +1,41 @@
+/* Makes rare interleavings happen every time, by standing between your code and pthreads.
+ * A call affects only the calling thread, unless it says otherwise. */
+#ifndef INTERLEAVE_H
+#define INTERLEAVE_H
+
+#include <stddef.h>
+
+/* A gap is a moment at which another thread could get in: just before a lock, just after an unlock,
+ * or inside a wait on a condition variable. This runs rival() in the nth gap from now, counting
+ * from 1, or in the first wait if that comes sooner. */
+void rival_in_gap(unsigned nth, void (*rival)(void));
+
+/* Runs the rival if it found no gap. Fails the test if no mutex was locked since rival_in_gap. */
+void rival_finish(void);
+
+/* More gaps than one call needs. */
+enum {
+    GAPS = 8
+};
+
+/* The next `count` waits on a condition variable return 0 at once, as POSIX lets them. */
+void wake_spuriously(unsigned count);
+
+/* Between these two, any thread that wakes from pthread_cond_wait is slow to get its mutex back. */
+void hold_woken_threads(void);
+void release_woken_threads(void);
+
+/* The timed wait in which a rival runs reports that its time is up. */
+void time_out_with_rival(void);
+
+/* From now on, locking or signalling anything in these bytes fails the test. */
+void forbid_memory(const void *start, size_t size);
+
+/* From now on, reading the wall clock fails the test. */
+void forbid_wall_clock(void);
+
+/* The next thread that is created runs first() before anything else, and its creator runs then()
+ * before pthread_create returns. Either may be NULL. */
+void around_next_thread(void (*first)(void), void (*then)(void));
+
+#endif

@@ -1,0 +1,143 @@
+/* The plumbing in given/. */
+#include <signal.h>
+#include <string.h>
+
+#include "list.h"
+#include "lock.h"
+#include "side_call.h"
+#include "sys.h"
+#include "thread_exit.h"
+#include "util.h"
+
+TEST(time_arithmetic_saturates)
+{
+    CHECK_EQ(weft_after(WEFT_NEVER), WEFT_NEVER);
+    CHECK_EQ(weft__time_add(-2, INT64_MIN), INT64_MIN);
+    CHECK_EQ(weft__time_add(5, -7), -2);
+    CHECK_EQ(weft__time_min(1, 2), 1);
+    CHECK_EQ(weft__time_min(2, 1), 1);
+    CHECK_EQ(weft__from_seconds(2, 5), 2000000005);
+    CHECK_EQ(weft__from_seconds(INT64_MAX, 0), WEFT_NEVER);
+    CHECK_EQ(weft__from_seconds(WEFT_NEVER / WEFT_SECOND, WEFT_SECOND - 1), WEFT_NEVER);
+}
+
+TEST(now_is_the_monotonic_clock)
+{
+    uint64_t before = test_now_ns();
+    weft_time now = weft_now();
+    CHECK_GE(now, before);
+    CHECK_LE(now, test_now_ns());
+}
+
+TEST(list_removes_from_any_place)
+{
+    weft__list list = {0};
+    weft__link links[4];
+    for (int i = 0; i < 4; i++)
+        weft__list_append(&list, &links[i]);
+    weft__list_remove(&list, &links[1]);
+    CHECK_PTR_EQ(links[0].next, &links[2]);
+    CHECK_PTR_EQ(links[2].previous, &links[0]);
+    weft__list_remove(&list, &links[0]);
+    weft__list_remove(&list, &links[3]);
+    CHECK(list.first == &links[2] && list.last == &links[2]);
+    weft__list_remove(&list, &links[2]);
+    CHECK(!list.first && !list.last);
+}
+
+static weft__mutex mutex;
+static int total;
+
+static int add_under_lock(void)
+{
+    for (size_t i = 0; i < scaled(20000, 200); i++) {
+        weft__lock(&mutex);
+        total++;
+        weft__unlock(&mutex);
+    }
+    return 0;
+}
+
+TEST(lock_excludes_and_wakes_its_sleepers)
+{
+    side_call adders[3];
+    weft__lock(&mutex);
+    CHECK(!weft__try_lock(&mutex));
+    for (int i = 0; i < 3; i++)
+        side_block(&adders[i], add_under_lock);
+    CHECK_EQ(total, 0);
+    weft__unlock(&mutex);
+    for (int i = 0; i < 3; i++)
+        side_finish(&adders[i]);
+    CHECK_EQ(total, 3 * scaled(20000, 200));
+}
+
+TEST(system_calls_return_the_error_and_leave_errno)
+{
+    int ends[2];
+    char byte = 0;
+    errno = EDOM;
+    CHECK_OK(WEFT__SYSCALL(SYS_pipe2, ends, 0));
+    CHECK_EQ(weft__sys_write(ends[1], "x", 1), 1);
+    CHECK_EQ(weft__sys_read(ends[0], &byte, 1), 1);
+    CHECK_EQ(byte, 'x');
+    CHECK_OK(weft__sys_close(ends[0]));
+    CHECK_OK(weft__sys_close(ends[1]));
+    CHECK_EQ(weft__sys_close(ends[1]), -EBADF);
+    CHECK_EQ(errno, EDOM);
+}
+
+_Noreturn void __real_weft__todo(const char *task, ...);
+
+static void warn_and_reach_a_stub(void *unused)
+{
+    (void)unused;
+    weft__warn("%900s", "cut off");
+    __real_weft__todo("9.9");
+}
+
+TEST(messages_are_whole_lines)
+{
+    struct child_result child;
+    run_in_child(&child, warn_and_reach_a_stub, NULL);
+    CHECK_EQ(child.signal, SIGABRT);
+    CHECK_CONTAINS(child.output, " \nweft: task 9.9 is not implemented\n");
+}
+
+static char hooks_run[8];
+static __thread weft__exit_hook hook_a, hook_b;
+
+static void run_a(void)
+{
+    strcat(hooks_run, "a");
+}
+
+static void run_b(void)
+{
+    strcat(hooks_run, "b");
+}
+
+static int register_hooks(void)
+{
+    int error = weft__at_thread_exit(&hook_a, run_a);
+    if (error)
+        return error;
+    CHECK_OK(weft__at_thread_exit(&hook_b, run_b));
+    return weft__at_thread_exit(&hook_a, run_a);
+}
+
+TEST(exit_hooks_run_once_in_reverse)
+{
+    CHECK_OK(side_run(register_hooks));
+    CHECK_STR_EQ(hooks_run, "ba");
+    fault_call("pthread_setspecific", 1, ENOMEM);
+    CHECK_EQ(side_run(register_hooks), -ENOMEM);
+    CHECK_STR_EQ(hooks_run, "ba");
+}
+
+TEST(exit_hooks_report_a_lack_of_keys)
+{
+    fault_call("pthread_key_create", 1, EAGAIN);
+    CHECK_EQ(side_run(register_hooks), -EAGAIN);
+    CHECK_STR_EQ(hooks_run, "");
+}

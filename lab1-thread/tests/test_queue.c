@@ -1,0 +1,297 @@
+/* Tasks 1.6 and 1.7: the bounded queue. */
+#include <weft/queue.h>
+
+#include "interleave.h"
+#include "side_call.h"
+
+static weft_queue *queue;
+
+/* Items are small numbers, carried as pointers. */
+static int push_number(intptr_t number)
+{
+    return weft_queue_push(queue, (void *)number);
+}
+
+static int push_7(void)
+{
+    return push_number(7);
+}
+
+static int try_push_7(void)
+{
+    return weft_queue_try_push(queue, (void *)7);
+}
+
+/* These two give the number, or the error. */
+static int pop_number(void)
+{
+    void *item = NULL;
+    int error = weft_queue_pop(queue, &item);
+    return error ? error : (int)(intptr_t)item;
+}
+
+static int try_pop_number(void)
+{
+    void *item = NULL;
+    int error = weft_queue_try_pop(queue, &item);
+    return error ? error : (int)(intptr_t)item;
+}
+
+static void make_queue(size_t capacity, int items)
+{
+    CHECK_OK(weft_queue_create(&queue, capacity));
+    for (int i = 0; i < items; i++)
+        CHECK_OK(push_7());
+}
+
+GRADED_TEST(queue_is_first_in_first_out, "1.6", 4,
+            "It holds exactly `capacity` items, NULL among them, also after the ring has wrapped.")
+{
+    for (int capacity = 1; capacity <= 5; capacity++) {
+        make_queue((size_t)capacity, 0);
+        intptr_t pushed = 0, popped = 0;
+        for (int step = 0; step < 200; step++) {
+            test_note("capacity %d, after %ld pushes and %ld pops", capacity, pushed, popped);
+            bool waits = test_random_below(2);
+            if (test_random_below(2)) {
+                if (pushed - popped == capacity)
+                    CHECK_EQ(try_push_7(), -EAGAIN);
+                else if (waits)
+                    CHECK_OK(push_number(pushed++));
+                else
+                    CHECK_OK(weft_queue_try_push(queue, (void *)pushed++));
+            } else if (pushed == popped) {
+                CHECK_EQ(try_pop_number(), -EAGAIN);
+            } else {
+                CHECK_EQ(waits ? pop_number() : try_pop_number(), popped++);
+            }
+        }
+        weft_queue_destroy(queue);
+    }
+}
+
+GRADED_TEST(queue_create_fails_cleanly, "1.6", 2,
+            "Can capacity * sizeof(void *) wrap round? If a second allocation fails, who frees the "
+            "first?")
+{
+    weft_queue_destroy(NULL);
+    CHECK_EQ(weft_queue_create(&queue, 0), -EINVAL);
+    CHECK_EQ(weft_queue_create(&queue, SIZE_MAX / sizeof(void *) + 2), -ENOMEM);
+    for (unsigned nth = 1;; nth++) {
+        CHECK_NULL(queue);
+        fault_alloc(nth);
+        int result = weft_queue_create(&queue, 4);
+        CHECK_EQ(result, fault_clear() ? -ENOMEM : 0);
+        if (result == 0)
+            break;
+    }
+    weft_queue_destroy(queue);
+}
+
+/* Three threads sleep in `blocked`, and three calls of `enabler` in a row must free them all. */
+static void check_wakes_all(int (*blocked)(void), int (*enabler)(void))
+{
+    side_call sleepers[3];
+    for (int i = 0; i < 3; i++)
+        side_block(&sleepers[i], blocked);
+    side_check_not_polling(&sleepers[0]);
+    hold_woken_threads();
+    for (int i = 0; i < 3; i++)
+        CHECK_GE(enabler(), 0);
+    release_woken_threads();
+    for (int i = 0; i < 3; i++)
+        CHECK_GE(side_finish(&sleepers[i]), 0);
+}
+
+static int pop_with_false_alarms(void)
+{
+    wake_spuriously(2);
+    return pop_number();
+}
+
+static int push_with_false_alarms(void)
+{
+    wake_spuriously(2);
+    return push_7();
+}
+
+GRADED_TEST(queue_pop_sleeps_while_empty, "1.6", 3,
+            "Every push, of either kind, must wake a popper, which must then look again.")
+{
+    make_queue(3, 0);
+    check_wakes_all(pop_with_false_alarms, push_7);
+    check_wakes_all(pop_number, try_push_7);
+    CHECK_EQ(try_pop_number(), -EAGAIN);
+    weft_queue_destroy(queue);
+}
+
+GRADED_TEST(queue_push_sleeps_while_full, "1.6", 3,
+            "Every pop, of either kind, must wake a pusher, which must then look again.")
+{
+    make_queue(3, 3);
+    check_wakes_all(push_with_false_alarms, pop_number);
+    check_wakes_all(push_7, try_pop_number);
+    CHECK_EQ(try_push_7(), -EAGAIN);
+    weft_queue_destroy(queue);
+}
+
+static int successes;
+
+static void count_a_push(void)
+{
+    int result = try_push_7();
+    successes += result == 0;
+}
+
+static void count_a_pop(void)
+{
+    int result = try_pop_number();
+    successes += result >= 0;
+}
+
+GRADED_TEST(queue_calls_are_atomic, "1.6", 3,
+            "Between checking for room, or for an item, and using it, nobody else may get in.")
+{
+    make_queue(1, 0);
+    for (unsigned gap = 1; gap <= GAPS; gap++) {
+        void (*calls[])(void) = {count_a_push, count_a_pop};
+        for (int i = 0; i < 2; i++) {
+            successes = 0;
+            rival_in_gap(gap, calls[i]);
+            calls[i]();
+            rival_finish();
+            CHECK_EQ(successes, 1);
+        }
+        rival_in_gap(gap, count_a_push);
+        CHECK_EQ(pop_number(), 7);
+        rival_finish();
+
+        CHECK_OK(push_7());
+        rival_in_gap(gap, count_a_pop);
+        CHECK_OK(push_number(8));
+        rival_finish();
+        CHECK_EQ(try_pop_number(), 8);
+    }
+    weft_queue_destroy(queue);
+}
+
+static int share(void)
+{
+    return (int)scaled(1000, 30);
+}
+
+static int produce(void)
+{
+    for (int number = 1; number <= share(); number++)
+        CHECK_OK(push_number(number));
+    return 0;
+}
+
+static int consume(void)
+{
+    int sum = 0;
+    for (int i = 0; i < share(); i++)
+        sum += pop_number();
+    return sum;
+}
+
+GRADED_TEST(queue_serves_many_threads, "1.6", 2,
+            "With pushers and poppers both asleep, can your signal wake the wrong kind?")
+{
+    side_call producers[4], consumers[4];
+    make_queue(1, 0);
+    for (int i = 0; i < 4; i++)
+        side_block(&consumers[i], consume);
+    for (int i = 0; i < 4; i++)
+        side_start(&producers[i], produce);
+    int sum = 0;
+    for (int i = 0; i < 4; i++)
+        sum += side_finish(&producers[i]) + side_finish(&consumers[i]);
+    CHECK_EQ(sum, 4 * share() * (share() + 1) / 2);
+    weft_queue_destroy(queue);
+}
+
+GRADED_TEST(close_keeps_what_was_pushed, "1.7", 3,
+            "A push fails once the queue is closed; a pop only once it is also empty.")
+{
+    make_queue(2, 2);
+    weft_queue_close(queue);
+    CHECK_EQ(try_push_7(), -EPIPE);
+    CHECK_EQ(push_7(), -EPIPE);
+    CHECK_EQ(pop_number(), 7);
+    weft_queue_close(queue);
+    CHECK_EQ(push_7(), -EPIPE);
+    CHECK_EQ(try_pop_number(), 7);
+    CHECK_EQ(try_pop_number(), -EPIPE);
+    CHECK_EQ(pop_number(), -EPIPE);
+    weft_queue_destroy(queue);
+}
+
+static void check_close_ends(int (*blocked)(void))
+{
+    side_call sleepers[3];
+    for (int i = 0; i < 3; i++)
+        side_block(&sleepers[i], blocked);
+    weft_queue_close(queue);
+    for (int i = 0; i < 3; i++)
+        CHECK_EQ(side_finish(&sleepers[i]), -EPIPE);
+}
+
+GRADED_TEST(close_wakes_every_popper, "1.7", 2,
+            "How many threads does a signal wake, and will their loops let them out?")
+{
+    make_queue(1, 0);
+    check_close_ends(pop_number);
+    weft_queue_destroy(queue);
+}
+
+GRADED_TEST(close_wakes_every_pusher, "1.7", 2, "Pushers sleep too, and must not add their items.")
+{
+    make_queue(1, 1);
+    check_close_ends(push_7);
+    CHECK_EQ(pop_number(), 7);
+    CHECK_EQ(pop_number(), -EPIPE);
+    weft_queue_destroy(queue);
+}
+
+static void close_queue(void)
+{
+    weft_queue_close(queue);
+}
+
+static void push_and_close(void)
+{
+    CHECK_OK(push_7());
+    close_queue();
+}
+
+static void pop_and_close(void)
+{
+    CHECK_EQ(pop_number(), 7);
+    close_queue();
+}
+
+GRADED_TEST(close_can_race_with_other_calls, "1.7", 2,
+            "The flag is shared state like the rest. A popper that wakes to find both an item and "
+            "the flag takes the item; a pusher that wakes to find room and the flag fails.")
+{
+    for (unsigned gap = 1; gap <= GAPS; gap++) {
+        make_queue(1, 0);
+        rival_in_gap(gap, push_and_close);
+        CHECK_EQ(pop_number(), 7);
+        rival_finish();
+        weft_queue_destroy(queue);
+
+        make_queue(1, 1);
+        rival_in_gap(gap, pop_and_close);
+        CHECK_EQ(push_7(), -EPIPE);
+        rival_finish();
+        weft_queue_destroy(queue);
+
+        make_queue(1, 0);
+        rival_in_gap(gap, close_queue);
+        close_queue();
+        rival_finish();
+        weft_queue_destroy(queue);
+    }
+}

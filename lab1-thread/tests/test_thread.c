@@ -1,0 +1,299 @@
+/* Tasks 1.3 and 1.4: starting, naming, joining and detaching threads. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <weft/thread.h>
+
+#include "interleave.h"
+#include "side_call.h"
+
+static weft_thread *thread;
+static _Atomic pid_t seen_id;
+static atomic_bool may_end, has_ended;
+
+static void note_id(void)
+{
+    seen_id = test_thread_id();
+}
+
+static void linger(void *unused)
+{
+    (void)unused;
+    WAIT_UNTIL(may_end);
+    has_ended = true;
+}
+
+static void end_at_once(void *unused)
+{
+    (void)unused;
+    note_id();
+}
+
+static void wait_for_the_end(void)
+{
+    WAIT_UNTIL(seen_id && !thread_exists(seen_id));
+}
+
+static void check_kernel_name(pid_t id, const char *expected)
+{
+    char path[64], name[32] = "";
+    snprintf(path, sizeof path, "/proc/self/task/%d/comm", id);
+    int fd = open(path, O_RDONLY);
+    CHECK_GT(read(fd, name, sizeof name - 1), 0);
+    close(fd);
+    name[strcspn(name, "\n")] = '\0';
+    CHECK_STR_EQ(name, expected);
+}
+
+static int join_thread(void)
+{
+    int result = weft_thread_join(thread);
+    CHECK(has_ended);
+    return result;
+}
+
+GRADED_TEST(thread_join_waits_for_the_end, "1.3", 3,
+            "Create returns while fn is still running; join returns only after it has ended.")
+{
+    side_call joiner;
+    CHECK_OK(weft_thread_create(&thread, linger, NULL, NULL));
+    side_block(&joiner, join_thread);
+    may_end = true;
+    CHECK_OK(side_finish(&joiner));
+}
+
+static atomic_bool create_returned;
+
+static void let_the_creator_run(void)
+{
+    WAIT_UNTIL(create_returned || thread_is_asleep(getpid()));
+}
+
+/* The new thread is slow to start, and slow again after its first unlock. */
+static void start_late(void)
+{
+    let_the_creator_run();
+    note_id();
+    rival_in_gap(2, let_the_creator_run);
+}
+
+GRADED_TEST(thread_is_ready_when_create_returns, "1.3", 4,
+            "Only the new thread can learn its id. What makes the creator sleep until it has, and "
+            "has set its name?")
+{
+    around_next_thread(start_late, NULL);
+    CHECK_OK(weft_thread_create(&thread, linger, NULL, &(weft_thread_options){.name = "late"}));
+    if (!seen_id)
+        FAIL("weft_thread_create returned before the new thread had run");
+    pid_t id = weft_thread_id(thread);
+    CHECK_EQ(id, seen_id);
+    check_kernel_name(id, "late");
+    create_returned = may_end = true;
+    CHECK_OK(weft_thread_join(thread));
+}
+
+static void check_naming(const char *given, const char *kept, const char *in_kernel)
+{
+    char copy[64];
+    weft_thread_options options = {.name = given ? strcpy(copy, given) : NULL};
+    may_end = false;
+    CHECK_OK(weft_thread_create(&thread, linger, NULL, &options));
+    strcpy(copy, "overwritten");
+    CHECK_STR_EQ(weft_thread_name(thread), kept);
+    check_kernel_name(weft_thread_id(thread), in_kernel);
+    may_end = true;
+    CHECK_OK(weft_thread_join(thread));
+}
+
+GRADED_TEST(thread_names_are_copied_and_cut, "1.3", 3,
+            "There are two limits, Weft's and the kernel's. See ERANGE in pthread_setname_np(3).")
+{
+    check_naming(NULL, "weft", "weft");
+    check_naming("100%s", "100%s", "100%s");
+    check_naming("abcdefghijklmnopqrstuvwxyz0123456789", "abcdefghijklmnopqrstuvwxyz01234",
+                 "abcdefghijklmno");
+}
+
+struct identity {
+    char name[8];
+    weft_thread *handle, *self;
+};
+
+static void introduce(void *arg)
+{
+    struct identity *identity = arg;
+    WAIT_UNTIL(may_end);
+    identity->self = weft_thread_self();
+    CHECK_EQ(weft_thread_id(NULL), test_thread_id());
+    CHECK_STR_EQ(weft_thread_name(NULL), identity->name);
+    CHECK_PTR_EQ(identity->self, identity->handle);
+}
+
+GRADED_TEST(thread_knows_itself, "1.3", 3, "Each thread needs its own copy of `self`.")
+{
+    struct identity all[] = {{.name = "ann"}, {.name = "bo"}, {.name = "cy"}};
+    for (int i = 0; i < 3; i++) {
+        weft_thread_options options = {.name = all[i].name};
+        CHECK_OK(weft_thread_create(&all[i].handle, introduce, &all[i], &options));
+    }
+    CHECK_NULL(weft_thread_self());
+    may_end = true;
+    for (int i = 0; i < 3; i++) {
+        CHECK_OK(weft_thread_join(all[i].handle));
+        CHECK_NOT_NULL(all[i].self);
+    }
+}
+
+static int check_stranger(void)
+{
+    CHECK_NULL(weft_thread_self());
+    CHECK_EQ(weft_thread_id(NULL), test_thread_id());
+    CHECK_STR_EQ(weft_thread_name(NULL), "unnamed");
+    return 0;
+}
+
+GRADED_TEST(thread_calls_work_on_foreign_threads, "1.3", 2,
+            "The first thread's id is the process's id. It need not be the first to call you.")
+{
+    side_run(check_stranger);
+    CHECK_EQ(weft_thread_id(NULL), getpid());
+    CHECK_STR_EQ(weft_thread_name(NULL), "main");
+}
+
+static void join_self(void *unused)
+{
+    CHECK_EQ(weft_thread_join(weft_thread_self()), -EDEADLK);
+    end_at_once(unused);
+}
+
+GRADED_TEST(thread_handle_lives_until_joined, "1.3", 2,
+            "Neither a refused join nor the thread's end may free a handle that has an owner.")
+{
+    CHECK_OK(weft_thread_create(&thread, join_self, NULL, NULL));
+    wait_for_the_end();
+    CHECK_EQ(weft_thread_id(thread), seen_id);
+    CHECK_STR_EQ(weft_thread_name(thread), "weft");
+    CHECK_OK(weft_thread_join(thread));
+}
+
+GRADED_TEST(thread_create_fails_cleanly, "1.3", 3,
+            "On each way out: is the error negative, *out untouched, and everything freed?")
+{
+    weft_thread *const untouched = (weft_thread *)&seen_id;
+    thread = untouched;
+    CHECK_EQ(weft_thread_create(NULL, end_at_once, NULL, NULL), -EINVAL);
+    CHECK_EQ(weft_thread_create(&thread, NULL, NULL, NULL), -EINVAL);
+    fault_call("pthread_create", 1, EAGAIN);
+    CHECK_EQ(weft_thread_create(&thread, end_at_once, NULL, NULL), -EAGAIN);
+    fault_clear();
+    for (unsigned nth = 1;; nth++) {
+        CHECK_PTR_EQ(thread, untouched);
+        test_note("allocation %u fails", nth);
+        fault_alloc(nth);
+        int result = weft_thread_create(&thread, end_at_once, NULL, NULL);
+        CHECK_EQ(result, fault_clear() ? -ENOMEM : 0);
+        if (result == 0)
+            break;
+    }
+    CHECK_OK(weft_thread_join(thread));
+}
+
+static void outlive_handle(void *unused)
+{
+    linger(unused);
+    CHECK_STR_EQ(weft_thread_name(weft_thread_self()), "weft");
+    CHECK_EQ(weft_thread_id(weft_thread_self()), test_thread_id());
+    note_id();
+}
+
+GRADED_TEST(detach_leaves_the_thread_running, "1.4", 3,
+            "Detach does not wait, and the thread still uses its handle. Who frees it, and when?")
+{
+    CHECK_OK(weft_thread_create(&thread, outlive_handle, NULL, NULL));
+    CHECK_OK(weft_thread_detach(thread));
+    may_end = true;
+    wait_for_the_end();
+}
+
+GRADED_TEST(detach_frees_a_thread_that_has_ended, "1.4", 3,
+            "The thread is gone and cannot free anything now. Whoever lets go last must.")
+{
+    CHECK_OK(weft_thread_create(&thread, end_at_once, NULL, NULL));
+    wait_for_the_end();
+    CHECK_OK(weft_thread_detach(thread));
+}
+
+static void detach_self(void *wait_first)
+{
+    if (wait_first)
+        linger(NULL);
+    CHECK_OK(weft_thread_detach(weft_thread_self()));
+    outlive_handle(NULL);
+}
+
+GRADED_TEST(detach_works_on_the_calling_thread, "1.4", 2,
+            "A thread that detaches itself can use weft_thread_self() until it ends.")
+{
+    CHECK_OK(weft_thread_create(&thread, detach_self, &may_end, NULL));
+    may_end = true;
+    wait_for_the_end();
+}
+
+static void let_the_thread_get_ahead(void)
+{
+    WAIT_UNTIL(seen_id && (!thread_exists(seen_id) || thread_is_asleep(seen_id)));
+}
+
+GRADED_TEST(detach_can_come_before_create_returns, "1.4", 2,
+            "The new thread may detach itself and end while its creator is still inside create. "
+            "What does create touch after pthread_create?")
+{
+    may_end = true;
+    around_next_thread(note_id, let_the_thread_get_ahead);
+    CHECK_OK(weft_thread_create(&thread, detach_self, NULL, NULL));
+    wait_for_the_end();
+}
+
+/* The reference does more than the tasks ask. */
+
+static void exit_early(void *unused)
+{
+    end_at_once(unused);
+    pthread_exit(NULL);
+}
+
+TEST(thread_may_end_with_pthread_exit)
+{
+    CHECK_OK(weft_thread_create(&thread, exit_early, NULL, NULL));
+    CHECK_OK(weft_thread_join(thread));
+    CHECK_NE(seen_id, 0);
+}
+
+TEST(thread_create_reports_a_failed_semaphore)
+{
+    fault_call("pthread_cond_init", 1, EAGAIN);
+    CHECK_EQ(weft_thread_create(&thread, end_at_once, NULL, NULL), -EAGAIN);
+    CHECK_NULL(thread);
+}
+
+static void check_own_id(void *unused)
+{
+    (void)unused;
+    CHECK_EQ(weft_thread_id(NULL), test_thread_id());
+}
+
+static void fork_and_check_id(void *unused)
+{
+    struct child_result child;
+    run_in_child(&child, check_own_id, unused);
+    CHECK_OK(child.status);
+}
+
+TEST(thread_id_is_renewed_by_fork)
+{
+    fork_and_check_id(NULL);
+    CHECK_OK(weft_thread_create(&thread, fork_and_check_id, NULL, NULL));
+    CHECK_OK(weft_thread_join(thread));
+}

@@ -1,0 +1,197 @@
+/* Task 2.1: the bare context switch, on stacks that the tests make themselves. */
+#include <fenv.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+
+#include <weft/fiber.h>
+
+#include "annotate.h"
+#include "context.h"
+#include "probes.h"
+
+/* Number 0 is the test itself. */
+static struct side {
+    weft__context context;
+    weft__stack stack;
+    weft__sanitizer sanitizer;
+} sides[4];
+static int current, previous, visits;
+static void (*body)(void);
+
+static void go_to(int next)
+{
+    struct side *from = &sides[current], *to = &sides[next];
+    previous = current;
+    current = next;
+    weft__sanitizer_leave(&from->sanitizer, &to->sanitizer, false);
+    int result = weft__context_switch(&from->context, &to->context);
+    weft__sanitizer_arrive(&from->sanitizer, &sides[previous].sanitizer);
+    CHECK_EQ(result, 0);
+}
+
+static void entry(void)
+{
+    weft__sanitizer_arrive(&sides[current].sanitizer, &sides[previous].sanitizer);
+    for (;;) {
+        visits++;
+        body();
+    }
+}
+
+/* Side `number` will call function() for ever, on a stack with a faulting page at each end. */
+static void make_side(int number, size_t size, void (*function)(void))
+{
+    struct side *side = &sides[number];
+    size_t page = weft__page_size();
+    char *start = mmap(NULL, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK_OK(mprotect(start + page, size, PROT_READ | PROT_WRITE));
+    side->stack = (weft__stack){.bottom = start + page, .size = size};
+    weft__annotate_stack_alloc(&side->stack);
+    weft__sanitizer_start(&side->sanitizer, &side->stack);
+    body = function;
+    weft__context_make(&side->context, side->stack.bottom, size, entry);
+}
+
+static void drop_side(int number)
+{
+    weft__sanitizer_stop(&sides[number].sanitizer);
+    weft__annotate_stack_free(&sides[number].stack);
+}
+
+static void check_the_stack(void)
+{
+    const weft__stack *stack = &sides[1].stack;
+    size_t height = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack->bottom;
+    CHECK_LT(height, stack->size);
+    CHECK_GT(height, stack->size / 2);
+    check_alignment();
+    go_to(0);
+}
+
+GRADED_TEST(context_starts_on_the_given_stack, "2.1", 4,
+            "Make only prepares; the first switch calls entry, near the top of the stack. ss_sp is "
+            "the lowest address. Allocate nothing.")
+{
+    unsigned long allocations = count_allocs();
+    make_side(1, 64 * KIB, check_the_stack);
+    CHECK_EQ(visits, 0);
+    go_to(1);
+    CHECK_EQ(visits, 1);
+    go_to(1);
+    CHECK_EQ(visits, 2);
+    CHECK_EQ(count_allocs(), allocations);
+    drop_side(1);
+}
+
+static void pass_on(void)
+{
+    volatile int me = current;
+    go_to((me + 1) % 4);
+    CHECK_EQ(current, me);
+}
+
+GRADED_TEST(contexts_are_independent, "2.1", 4,
+            "Several contexts are suspended at once, and some have not started. Does each have its "
+            "own place for its registers, and does that place last?")
+{
+    for (int number = 1; number < 4; number++)
+        make_side(number, 64 * KIB, pass_on);
+    for (int lap = 1; lap <= 5; lap++) {
+        pass_on();
+        CHECK_EQ(visits, 3 * lap);
+    }
+    for (int number = 1; number < 4; number++)
+        drop_side(number);
+}
+
+static void change_sides(void)
+{
+    go_to(!current);
+}
+
+static void keep_registers(void)
+{
+    check_registers_across(change_sides, 1000 * (current + 1) + visits);
+}
+
+GRADED_TEST(
+    context_keeps_callee_saved_registers, "2.1", 3,
+    "To its caller a switch is an ordinary call, which must keep what the ABI says it keeps.")
+{
+    make_side(1, 64 * KIB, keep_registers);
+    for (int i = 0; i < 10; i++)
+        keep_registers();
+    CHECK_EQ(visits, 10);
+    drop_side(1);
+}
+
+static void round_upward(void)
+{
+    check_rounding(FE_UPWARD);
+    go_to(0);
+}
+
+GRADED_TEST(context_has_its_own_rounding_mode, "2.1", 2,
+            "A context starts with the mode of make's caller. What captures that, and when?")
+{
+    fesetround(FE_UPWARD);
+    make_side(1, 64 * KIB, round_upward);
+    fesetround(FE_DOWNWARD);
+    for (int i = 0; i < 2; i++) {
+        go_to(1);
+        check_rounding(FE_DOWNWARD);
+    }
+    drop_side(1);
+}
+
+static volatile sig_atomic_t signals;
+
+/* A handler runs on whichever stack is in use, just below the stack pointer. */
+static void scribble(int number)
+{
+    volatile char rubbish[256];
+    for (size_t i = 0; i < sizeof rubbish; i++)
+        rubbish[i] = (char)number;
+    signals++;
+}
+
+GRADED_TEST(context_survives_signals, "2.1", 2,
+            "A signal handler overwrites what lies below the stack pointer. Are the saved "
+            "registers ever there?")
+{
+    if (under_tsan())
+        test_skip("ThreadSanitizer holds signals back");
+    signal(SIGALRM, scribble);
+    make_side(1, 64 * KIB, keep_registers);
+    for (int sent = 0; sent < (int)scaled(300, 2); sent++) {
+        struct itimerval once = {.it_value.tv_usec = 20 + sent % 16};
+        CHECK_OK(setitimer(ITIMER_REAL, &once, NULL));
+        while (signals == sent)
+            keep_registers();
+    }
+    drop_side(1);
+}
+
+#if defined(__x86_64__)
+/* While the trap flag is set, the processor raises SIGTRAP after every instruction. */
+__attribute__((noinline)) static void flip_trap_flag(void)
+{
+    __asm__ volatile("pushfq; xorq $0x100, (%%rsp); popfq" ::: "memory", "cc");
+}
+
+TEST(context_survives_a_signal_at_every_instruction)
+{
+    if (scaled(false, true))
+        test_skip("single steps need the plain program on a real processor");
+    signal(SIGTRAP, scribble);
+    make_side(1, 64 * KIB, keep_registers);
+    flip_trap_flag();
+    for (int i = 0; i < 3; i++)
+        keep_registers();
+    flip_trap_flag();
+    CHECK_EQ(visits, 3);
+    CHECK_GT(signals, 100);
+    drop_side(1);
+}
+#endif

@@ -1,0 +1,169 @@
+/* Tasks 2.2 and 2.3: guarded stacks and the pool. */
+#include <string.h>
+
+#include <weft/fiber.h>
+
+#include "annotate.h"
+#include "probes.h"
+
+GRADED_TEST(stack_sizes_are_rounded, "2.2", 3,
+            "Ask weft__page_size(). What does rounding up do to a size near SIZE_MAX?")
+{
+    size_t page = weft__page_size();
+    CHECK_EQ(weft__stack_round(0), WEFT_STACK_DEFAULT);
+    CHECK_EQ(weft__stack_round(1), page > WEFT_STACK_MIN ? page : WEFT_STACK_MIN);
+    CHECK_EQ(weft__stack_round(20 * page), 20 * page);
+    CHECK_EQ(weft__stack_round(20 * page + 1), 21 * page);
+    CHECK_EQ(weft__stack_round(WEFT_STACK_MAX), WEFT_STACK_MAX);
+    CHECK_EQ(weft__stack_round(WEFT_STACK_MAX + 1), 0);
+    CHECK_EQ(weft__stack_round(SIZE_MAX), 0);
+}
+
+static void check_mapping(size_t size)
+{
+    weft__stack stack;
+    CHECK_OK(weft__stack_map(&stack, size));
+    CHECK_EQ(stack.size, size);
+    check_guarded(&stack);
+    weft__annotate_stack_alloc(&stack);
+    memset(stack.bottom, 1, size);
+    weft__annotate_stack_free(&stack);
+    weft__stack_unmap(&stack);
+    CHECK_EQ(weft__pages_mapped(), 0);
+}
+
+GRADED_TEST(stack_sits_above_its_guard, "2.2", 4,
+            "Stacks grow down. The guard is weft__guard_size() long, and extra to the size.")
+{
+    check_mapping(64 * KIB);
+    check_mapping(WEFT_STACK_DEFAULT);
+}
+
+GRADED_TEST(stack_is_committed_lazily, "2.2", 2, "A page costs memory once anything writes to it.")
+{
+    weft__stack stack;
+    CHECK_OK(weft__stack_map(&stack, 1024 * KIB));
+    CHECK_EQ(resident_pages(&stack), 0);
+    weft__stack_unmap(&stack);
+}
+
+GRADED_TEST(stack_never_goes_without_its_guard, "2.2", 3,
+            "Both the mapping and the guard can fail. Say so, and leave nothing mapped.")
+{
+    weft__stack stack;
+    fault_call("mmap", FAULT_EVERY, ENOMEM);
+    CHECK_EQ(weft__stack_map(&stack, 64 * KIB), -ENOMEM);
+    fault_clear();
+    make_guards_fail();
+    CHECK_EQ(weft__stack_map(&stack, 64 * KIB), -ENOMEM);
+    CHECK_EQ(weft__pages_mapped(), 0);
+}
+
+GRADED_TEST(stack_is_guarded_on_older_kernels, "2.2", 1,
+            "weft__pages_guard falls back on mprotect where the kernel has no guard markers.")
+{
+    fault_call("madvise", FAULT_EVERY, EINVAL);
+    check_mapping(64 * KIB);
+}
+
+static weft__stack acquire(size_t size)
+{
+    weft__stack stack;
+    CHECK_OK(weft__stack_acquire(&stack, size));
+    CHECK_EQ(stack.size, size);
+    return stack;
+}
+
+GRADED_TEST(pool_gives_the_latest_stack_of_that_size, "2.3", 5,
+            "Match the size exactly, and prefer the one released last. Taking one from the middle "
+            "must not change the order of the others.")
+{
+    const size_t sizes[] = {128 * KIB, 64 * KIB, 128 * KIB, 128 * KIB, 192 * KIB};
+    weft__stack released[5];
+    for (int i = 0; i < 5; i++)
+        released[i] = acquire(sizes[i]);
+    const int release_order[] = {0, 1, 4, 2, 3}, expected_order[] = {1, 3, 2, 0, 4};
+    for (int i = 0; i < 5; i++)
+        weft__stack_release(&released[release_order[i]]);
+    CHECK_EQ(weft__pages_mapped(), 5);
+    for (int i = 0; i < 5; i++) {
+        test_note("taking back stack %d", expected_order[i]);
+        weft__stack stack = acquire(sizes[expected_order[i]]);
+        CHECK_PTR_EQ(stack.bottom, released[expected_order[i]].bottom);
+        check_guarded(&stack);
+        CHECK_EQ(weft__pages_mapped(), 5);
+    }
+    for (int i = 0; i < 5; i++)
+        weft__stack_unmap(&released[i]);
+}
+
+GRADED_TEST(
+    pool_is_bounded, "2.3", 3,
+    "It keeps WEFT__STACK_POOL_SIZE stacks in all, whatever their sizes, and unmaps the rest.")
+{
+    weft__stack stacks[WEFT__STACK_POOL_SIZE + 3];
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < WEFT__STACK_POOL_SIZE + 3; i++)
+            stacks[i] = acquire(i % 2 ? 64 * KIB : 128 * KIB);
+        CHECK_EQ(weft__pages_mapped(), WEFT__STACK_POOL_SIZE + 3);
+        for (int i = 0; i < WEFT__STACK_POOL_SIZE + 3; i++)
+            weft__stack_release(&stacks[i]);
+        CHECK_EQ(weft__pages_mapped(), WEFT__STACK_POOL_SIZE);
+    }
+}
+
+static void use_a_stack(void *bottom)
+{
+    weft__stack stack = acquire(64 * KIB);
+    *(char **)bottom = stack.bottom;
+    weft__stack_release(&stack);
+}
+
+static void release(void *stack)
+{
+    weft__stack_release(stack);
+}
+
+GRADED_TEST(pool_belongs_to_its_thread, "2.3", 3,
+            "Each thread has a pool, which is emptied when it ends (given/thread_exit.h in lab 1). "
+            "A thread may release a stack without ever having acquired one.")
+{
+    char *mine, *theirs;
+    use_a_stack(&mine);
+    on_another_thread(use_a_stack, &theirs);
+    CHECK_PTR_NE(theirs, mine);
+    CHECK_EQ(weft__pages_mapped(), 1);
+
+    weft__stack handed_over = acquire(64 * KIB);
+    CHECK_PTR_EQ(handed_over.bottom, mine);
+    on_another_thread(release, &handed_over);
+    CHECK_EQ(weft__pages_mapped(), 0);
+}
+
+static void release_with_no_memory(void *stack)
+{
+    fault_alloc(FAULT_EVERY);
+    weft__stack_release(stack);
+}
+
+GRADED_TEST(pool_loses_nothing_when_calls_fail, "2.3", 2,
+            "Release cannot fail. If it cannot keep the stack, or be sure to free it later, it "
+            "must unmap it now.")
+{
+    weft__stack stack;
+    fault_call("mmap", FAULT_EVERY, ENOMEM);
+    CHECK_EQ(weft__stack_acquire(&stack, 64 * KIB), -ENOMEM);
+    fault_clear();
+
+    test_note("malloc fails");
+    CHECK_OK(weft__stack_map(&stack, 64 * KIB));
+    on_another_thread(release_with_no_memory, &stack);
+    fault_clear();
+    CHECK_EQ(weft__pages_mapped(), 0);
+
+    test_note("weft__at_thread_exit fails");
+    CHECK_OK(weft__stack_map(&stack, 64 * KIB));
+    fault_call("pthread_setspecific", FAULT_EVERY, ENOMEM);
+    on_another_thread(release, &stack);
+    CHECK_EQ(weft__pages_mapped(), 0);
+}
