@@ -1,0 +1,103 @@
+/* What the tests of this stage share. */
+#ifndef SCHEDULER_SUPPORT_H
+#define SCHEDULER_SUPPORT_H
+
+#include <stdatomic.h>
+
+#include "harness.h"
+#include "task.h"
+
+/* ---- Small tasks (support.c). ---- */
+
+/* What tasks have recorded, in order. For one thread at a time. */
+extern char trace[256];
+void record(void *text);
+void record_and_yield_twice(void *text); /* records three times */
+
+extern atomic_int tasks_done;
+void count_task(void *unused);
+void expect_worker(void *index); /* counts too */
+
+/* Keeps its worker's thread, as a long computation would, until the gate is opened. */
+struct gate {
+    atomic_bool entered, open;
+};
+void stand_at_gate(void *gate);
+
+/* Returns once the worker stands at the gate. */
+void block_worker(weft_scheduler *scheduler, int worker, struct gate *gate);
+
+/* Submits to any worker, as if placement had chosen this one. */
+void place_on(weft_scheduler *scheduler, int worker, weft_fn fn, void *arg);
+
+/* ---- Other threads (support.c). ---- */
+
+weft_thread *start_thread(weft_fn fn, void *arg);
+void on_other_thread(weft_fn fn, void *arg); /* returns when fn has */
+void submit_count_task(void *scheduler);     /* to worker 0 */
+
+/* Starts a thread that stops the scheduler, and returns once it is waiting inside that call. */
+weft_thread *begin_stop(weft_scheduler *scheduler);
+
+/* ---- The probe: a driver that counts, and has one pretend event (probe.c). ---- */
+
+struct probe {
+    atomic_int thread_id;       /* of the last thread to wait */
+    atomic_int waits, wakes;    /* a wait with a deadline of 0 does not count */
+    _Atomic weft_time deadline; /* of the last wait */
+    atomic_bool hold;           /* while true, the worker cannot leave its wait */
+
+    /* The event is pending while it is registered. Once it has happened too, the next dispatch
+     * turns it into a count_task. */
+    atomic_bool event_registered, event_happened;
+
+    /* These are set before the worker runs. */
+    void (*instead_of_wait)(weft__worker *worker);
+    void (*after_dispatch)(weft__worker *worker);
+};
+
+enum {
+    MAX_PROBES = 8
+};
+extern struct probe probes[MAX_PROBES]; /* by worker index */
+extern const weft_driver probe_driver;
+
+/* Schedulers with that driver. */
+weft_scheduler *caller_and_threads(unsigned threads);
+weft_scheduler *threads_only(unsigned threads);
+
+static inline weft_scheduler *caller_only(void)
+{
+    return caller_and_threads(0);
+}
+
+void wait_until_worker_sleeps(unsigned index);
+
+/* ---- Standing in for functions, or watching them (wrappers.c). NULL leaves them alone. ---- */
+
+extern struct wrappers {
+    bool (*instead_of_tickle)(weft__worker *worker);
+    void (*instead_of_sleep)(weft__worker *worker, weft_time deadline);
+    void (*after_look_at_queue)(void); /* weft__runq_has_shared or _is_empty */
+    void (*before_sem_post)(void);
+    atomic_bool no_stacks;
+} wrappers;
+
+/* ---- Making races happen, on one CPU too (races.c). ---- */
+
+/* Zeroed pages that hold nothing else. */
+void *map_pages(size_t size);
+void unmap_pages(void *pages, size_t size);
+
+/* Calls first(), freezes it at its first write to the page of `object`, and lets another thread
+ * call rival() until that returns or waits. Under Valgrind or a sanitizer the two simply run side
+ * by side. */
+void race_at_first_write(void *object, void (*first)(void), void (*rival)(void));
+
+/* Fails the test if these pages are touched during body(). */
+void forbid_pages(void *pages, size_t size, void (*body)(void));
+
+/* Calls fn(arg), stopping the thread for a moment every few microseconds, wherever it is. */
+void run_with_interruptions(weft_fn fn, void *arg);
+
+#endif

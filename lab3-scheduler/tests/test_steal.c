@@ -1,0 +1,221 @@
+/* Task 3.5: stealing, and with it the first tests that have several workers. */
+#include "queue_crowd.h"
+#include "scheduler_support.h"
+
+static weft_scheduler *scheduler;
+
+GRADED_TEST(steal_takes_the_oldest_stealable_job, "3.5", 2,
+            "Skip what may not be stolen, and leave the rest in order. What if the job was last?")
+{
+    weft__runq *queue = weft__runq_create();
+    weft__job local = {0}, pinned = {0}, late = {0};
+    weft__job older = {.stealable = true}, newer = {.stealable = true};
+    CHECK_NULL(weft__runq_steal(queue));
+    weft__runq_push_local(queue, &local);
+    weft__runq_push_shared(queue, &older);
+    weft__runq_push_shared(queue, &pinned);
+    weft__runq_push_shared(queue, &newer);
+    CHECK_PTR_EQ(weft__runq_steal(queue), &older);
+    CHECK(weft__runq_has_stealable(queue));
+    CHECK_PTR_EQ(weft__runq_steal(queue), &newer);
+    CHECK(!weft__runq_has_stealable(queue));
+    CHECK_NULL(weft__runq_steal(queue));
+    weft__runq_push_shared(queue, &late);
+    CHECK_PTR_EQ(weft__runq_pop(queue), &local);
+    CHECK_PTR_EQ(weft__runq_pop(queue), &pinned);
+    CHECK_PTR_EQ(weft__runq_pop(queue), &late);
+
+    weft__runq_push_shared(queue, &older);
+    CHECK_PTR_EQ(weft__runq_steal(queue), &older);
+    CHECK(!weft__runq_has_shared(queue));
+    CHECK(weft__runq_is_empty(queue));
+    weft__runq_destroy(queue);
+}
+
+static weft__runq *contested;
+static weft__job *popped, *stolen;
+
+static void pop_contested(void)
+{
+    popped = weft__runq_pop(contested);
+}
+
+static void steal_contested(void)
+{
+    stolen = weft__runq_steal(contested);
+}
+
+GRADED_TEST(a_thief_and_the_owner_race_for_one_job, "3.5", 1,
+            "A job that you saw before you took the lock may be gone once you have the lock.")
+{
+    weft__job prize = {.stealable = true}, local = {0}, pinned = {0};
+    contested = weft__runq_create();
+    weft__runq_push_shared(contested, &prize);
+    weft__runq_push_local(contested, &local);
+    weft__runq_push_shared(contested, &pinned);
+    race_at_first_write(contested, pop_contested, steal_contested);
+    CHECK_PTR_EQ(popped, stolen ? &local : &prize);
+    if (stolen)
+        CHECK_PTR_EQ(stolen, &prize);
+    else
+        CHECK_PTR_EQ(weft__runq_pop(contested), &local);
+    CHECK_PTR_EQ(weft__runq_pop(contested), &pinned);
+    weft__runq_destroy(contested);
+}
+
+static weft__job *stolen_by_rival;
+
+static void steal_as_rival(void)
+{
+    stolen_by_rival = weft__runq_steal(contested);
+}
+
+GRADED_TEST(two_thieves_race_for_one_job, "3.5", 1,
+            "One thief was stopped just before its first write to the queue, and another came.")
+{
+    weft__job prize = {.stealable = true};
+    contested = weft__runq_create();
+    weft__runq_push_shared(contested, &prize);
+    race_at_first_write(contested, steal_contested, steal_as_rival);
+    CHECK_PTR_EQ(stolen ? stolen : stolen_by_rival, &prize);
+    CHECK(!stolen || !stolen_by_rival);
+    weft__runq_destroy(contested);
+}
+
+GRADED_TEST(runq_survives_a_crowd_of_thieves, "3.5", 1,
+            "After a theft, everything that the queue knows about itself must still be true.")
+{
+    crowd_a_queue(true);
+}
+
+static bool refuse_thefts;
+static atomic_int refusals;
+
+bool __real_weft__may_steal(weft__worker *thief, weft__worker *victim);
+
+bool __wrap_weft__may_steal(weft__worker *thief, weft__worker *victim)
+{
+    if (!refuse_thefts)
+        return __real_weft__may_steal(thief, victim);
+    refusals += weft__runq_has_stealable(victim->queue);
+    return false;
+}
+
+GRADED_TEST(any_worker_can_rob_any_other, "3.5", 3,
+            "Try every other worker, those before the thief too. Pinned jobs stay where they are.")
+{
+    enum {
+        WORKERS = 3
+    };
+    static int indexes[WORKERS] = {0, 1, 2};
+    for (int thief = 0; thief < WORKERS; thief++) {
+        test_note("only worker %d is free", thief);
+        struct gate gates[WORKERS] = {0};
+        tasks_done = 0;
+        scheduler = threads_only(WORKERS);
+        for (int step = 1; step < WORKERS; step++)
+            block_worker(scheduler, (thief + step) % WORKERS, &gates[step]);
+        for (int step = 1; step < WORKERS; step++) {
+            int victim = (thief + step) % WORKERS;
+            CHECK_OK(weft_scheduler_submit(scheduler, victim, expect_worker, &indexes[victim]));
+            place_on(scheduler, victim, expect_worker, &indexes[thief]);
+            WAIT_UNTIL(tasks_done == step);
+        }
+        gates[1].open = gates[2].open = true;
+        weft_scheduler_destroy(scheduler);
+        CHECK_EQ(tasks_done, 4);
+    }
+}
+
+GRADED_TEST(a_thief_asks_first, "3.5", 2,
+            "Steal only where weft__may_steal allows it, and give false if you got nothing.")
+{
+    struct gate gate = {0};
+    refuse_thefts = true;
+    scheduler = threads_only(2);
+    block_worker(scheduler, 0, &gate);
+    place_on(scheduler, 0, expect_worker, &(int){0});
+    WAIT_UNTIL(refusals >= 2);
+    WAIT_UNTIL(probes[1].waits > 0);
+    gate.open = true;
+    weft_scheduler_destroy(scheduler);
+    CHECK_EQ(tasks_done, 1);
+}
+
+static atomic_int tasks_on[3];
+
+static void stay_on_one_thread(void *gate)
+{
+    pid_t thread = test_thread_id();
+    tasks_on[weft_worker_index()]++;
+    while (!((struct gate *)gate)->open) {
+        test_sleep_ns(100 * WEFT_MICROSECOND);
+        weft_yield();
+        CHECK_EQ(test_thread_id(), thread);
+    }
+}
+
+GRADED_TEST(a_batch_spreads_and_its_tasks_stay_put, "3.5", 2,
+            "In task 3.2: choose a worker for each job of a batch, and notify all that have mail.")
+{
+    struct gate gate = {0};
+    weft_work items[6];
+    for (int i = 0; i < 6; i++)
+        items[i] = (weft_work){.fn = stay_on_one_thread, .arg = &gate};
+    refuse_thefts = true;
+    scheduler = threads_only(3);
+    for (unsigned i = 0; i < 3; i++)
+        wait_until_worker_sleeps(i);
+    CHECK_OK(weft_scheduler_submit_batch(scheduler, WEFT_ANY_WORKER, items, 6));
+    WAIT_UNTIL(tasks_on[0] + tasks_on[1] + tasks_on[2] == 6);
+    for (int i = 0; i < 3; i++)
+        CHECK_EQ(tasks_on[i], 2);
+    gate.open = true;
+    weft_scheduler_destroy(scheduler);
+}
+
+enum {
+    HOPS = 60
+};
+
+static void hop_to_next_worker(void *unused)
+{
+    int next = (weft_worker_index() + 1) % (int)weft_scheduler_workers(scheduler);
+    if (++tasks_done % HOPS != 0)
+        CHECK_OK(weft_scheduler_submit(scheduler, next, hop_to_next_worker, unused));
+}
+
+static void hop_after_gate(void *gate)
+{
+    stand_at_gate(gate);
+    hop_to_next_worker(NULL);
+}
+
+GRADED_TEST(no_worker_leaves_before_all_have_drained, "3.5", 2,
+            "In task 3.3: a worker with nothing to do may yet get work from one that is busy.")
+{
+    struct gate gate = {0};
+    scheduler = threads_only(3);
+    CHECK_OK(weft_scheduler_submit(scheduler, 1, hop_after_gate, &gate));
+    WAIT_UNTIL(gate.entered);
+    weft_thread *stopper = begin_stop(scheduler);
+    gate.open = true;
+    CHECK_OK(weft_thread_join(stopper));
+    CHECK_EQ(tasks_done, HOPS);
+    weft_scheduler_destroy(scheduler);
+}
+
+GRADED_TEST(the_caller_works_beside_threads, "3.5", 2,
+            "In task 3.3: run ends when every worker has drained, and dismisses only the caller.")
+{
+    scheduler = caller_and_threads(2);
+    for (int round = 1; round <= 3; round++) {
+        test_note("round %d", round);
+        CHECK_OK(weft_scheduler_submit(scheduler, 1, count_task, NULL));
+        WAIT_UNTIL(tasks_done % HOPS == 1);
+        CHECK_OK(weft_scheduler_submit(scheduler, 1, hop_to_next_worker, NULL));
+        CHECK_OK(round < 3 ? weft_scheduler_run(scheduler) : weft_scheduler_stop(scheduler));
+        CHECK_EQ(tasks_done, round * HOPS);
+    }
+    weft_scheduler_destroy(scheduler);
+}
