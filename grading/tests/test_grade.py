@@ -27,6 +27,19 @@ class Scores(CheckoutTest):
         self.assertEqual(self.course.tests["adds"]["max_score"], 20)
         self.assertIn("has no lab1-box/solution", self.course.fail("grade", "FROM=solution"))
 
+    def test_a_stub_needs_no_explanation(self):
+        self.course.edit(
+            "lab1-box/tests/box_test.c", "CHECK_EQ(box_add", 'test_note("x"); CHECK_EQ(box_add'
+        )
+        self.assertNotIn("Repeat:", self.course.grade("LAB=1"))
+
+    def test_a_leak_is_located_in_a_checkout_that_has_moved(self):
+        self.course.edit("lab1-box/tests/box_test.c", "free(box);", "")
+        self.course.quick_grade("LAB=1", "FROM=solution")
+        self.course.root = self.course.root.rename(self.course.root.with_name("moved"))
+        report = self.course.grade("LAB=1", "FROM=solution")
+        self.assertIn("Allocated at:\n    lab1-box/solution/box.c:", report)
+
     def test_min_score_is_a_gate(self):
         self.assertIn("below MIN_SCORE=1", self.course.fail("grade", "MIN_SCORE=1"))
 
@@ -158,13 +171,13 @@ class EarlierLabs(CheckoutTest):
         self.assertNotIn("stands in", self.course.quick_grade("LAB=2"))
         self.break_lab_1()
         report = self.course.quick_grade("LAB=2")
-        self.assertIn("Your lab1-box does not pass its own tests yet, so its reference", report)
+        self.assertIn("fails its own tests (the reference stands in): lab1-box", report)
         self.assertEqual(self.course.score, 100)
 
     def test_without_a_reference_the_report_still_names_the_lab(self):
         self.break_lab_1()
         shutil.rmtree(self.course.path("lab1-box/solution"))
-        self.assertIn("it may cost points here", self.course.quick_grade("LAB=2"))
+        self.assertIn("(may cost points here): lab1-box", self.course.quick_grade("LAB=2"))
         self.assertEqual(self.course.score, 40)
 
 

@@ -85,7 +85,7 @@ def judge(run: Run) -> Outcome:
     outcome = _ending(run)
     if outcome.kind is Kind.PASSED and (found := valgrind.findings(run.valgrind_log)):
         outcome = Outcome(Kind.VALGRIND, found[0].summary).with_detail(*_listed(found))
-    elif outcome.is_failure and outcome.kind is not Kind.RESOURCE_LEAK and run.note:
+    elif outcome.is_failure and outcome.kind not in (Kind.TODO, Kind.RESOURCE_LEAK) and run.note:
         outcome = outcome.with_detail(f"While: {run.note}")
     return replace(outcome, output=run.output)
 

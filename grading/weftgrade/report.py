@@ -37,11 +37,15 @@ def explanation(result: Result) -> str:
 
 
 def earlier_lab_notes(graded: StageResult) -> list[str]:
-    return [
-        f"Your {stage.name} does not pass its own tests yet, so "
-        + ("its reference stands in." if stage.has_reference else "it may cost points here.")
-        for stage in graded.failing_earlier
-    ]
+    notes = []
+    for has_reference, effect in (
+        (True, "the reference stands in"),
+        (False, "may cost points here"),
+    ):
+        names = [s.name for s in graded.failing_earlier if s.has_reference == has_reference]
+        if names:
+            notes.append(f"Earlier work that fails its own tests ({effect}): {', '.join(names)}")
+    return notes
 
 
 def repeat_command(settings: Settings, stage: Stage, result: Result) -> str:
@@ -135,13 +139,13 @@ class Report:
         titles = graded.stage.task_titles()
         for task, results in graded.by_task().items():
             if task:
-                _print_row(task, titles.get(task, ""), results, f"{_points(results):<7}".rstrip())
+                _print_row(task, titles.get(task, ""), results, f"{_points(results):<6}")
             else:
                 _print_unscored("Tests of given code", results)
-        if graded.own_results:
+        if graded.own_results and (self.settings.test or not _is_untouched(graded.own_results)):
             _print_unscored("Your own tests", graded.own_results)
         for note in earlier_lab_notes(graded):
-            print(f"  {paint(note, YELLOW)}")
+            print(paint(indent(fill(note, 90, break_on_hyphens=False), "  "), YELLOW))
 
     def finish(self) -> None:
         results = [result for graded in self.stages for result in graded.results]

@@ -7,7 +7,7 @@ from pathlib import Path
 BEGIN, END = "finding-begins", "finding-ends"
 PREFIX = re.compile(r"^==\d+== ?", re.MULTILINE)
 FRAME = re.compile(r"^ +(?:at|by) 0x[0-9A-F]+: (\S+) \((.*)\)$")
-COURSE_FILE = re.compile(r"(lab\d-[^/]+|final)/\S+:\d+")
+COURSE_FILE = re.compile(r"(?:.*/)?((?:lab\d-[^/]+|final)/(?:include/)?[^/]+/[^/]+:\d+)")
 LEAK = re.compile(r"([\d,]+) (?:\(.*\) )?bytes in ([\d,]+) blocks are (\w+ \w+) in loss record")
 OPEN_DESCRIPTOR = re.compile(r"^Open .*(?:\n +(?:at|by) .*)+", re.MULTILINE)
 FATAL_SIGNAL = re.compile(r"^Process terminating with .*(?:\n .*)+", re.MULTILINE)
@@ -49,8 +49,8 @@ def _course_frames(text: str) -> str:
         if not frame:
             lines.append(line.strip())
             shown = 0
-        elif COURSE_FILE.fullmatch(frame[2]) and shown < SHOWN_FRAMES:
-            lines.append(f"  {frame[2]}, in {frame[1].removeprefix('test_body_')}")
+        elif (place := COURSE_FILE.fullmatch(frame[2])) and shown < SHOWN_FRAMES:
+            lines.append(f"  {place[1]}, in {frame[1].removeprefix('test_body_')}")
             shown += 1
     return "\n".join(lines)
 
