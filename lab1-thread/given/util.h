@@ -61,7 +61,9 @@ static inline weft_time weft__from_seconds(int64_t seconds, int64_t nanoseconds)
 /* Copies as much of `name` as fits in `size` bytes, and always terminates it. */
 static inline void weft__copy_name(char *to, size_t size, const char *name)
 {
-    size_t length = strnlen(name, size - 1);
+    size_t length = 0; /* not strnlen, which gcc warns about when it sees a short literal */
+    while (length < size - 1 && name[length])
+        length++;
     memmove(to, name, length);
     to[length] = '\0';
 }

@@ -41,18 +41,30 @@ static int write_pretended(size_t size, const cpu_set_t *mask)
     return 0;
 }
 
-#define PRETEND(name, who_type, action, on_error)                  \
-    int __real_##name(who_type who, size_t size, cpu_set_t *mask); \
-    int __wrap_##name(who_type who, size_t size, cpu_set_t *mask)  \
-    {                                                              \
-        if (!pretending)                                           \
-            return __real_##name(who, size, mask);                 \
-        return action(size, mask) ? (on_error) : 0;                \
+static bool is_caller_by_id(pid_t id)
+{
+    return id == 0 || id == test_thread_id();
+}
+
+static bool is_caller(pthread_t thread)
+{
+    return pthread_equal(thread, pthread_self());
+}
+
+#define PRETEND(name, who_type, means_caller, action, on_error)            \
+    int __real_##name(who_type who, size_t size, cpu_set_t *mask);         \
+    int __wrap_##name(who_type who, size_t size, cpu_set_t *mask)          \
+    {                                                                      \
+        if (!pretending)                                                   \
+            return __real_##name(who, size, mask);                         \
+        if (!means_caller(who))                                            \
+            FAIL(#name " was asked about a thread other than the caller"); \
+        return action(size, mask) ? (on_error) : 0;                        \
     }
-PRETEND(sched_getaffinity, pid_t, read_pretended, -1)
-PRETEND(sched_setaffinity, pid_t, write_pretended, -1)
-PRETEND(pthread_getaffinity_np, pthread_t, read_pretended, errno)
-PRETEND(pthread_setaffinity_np, pthread_t, write_pretended, errno)
+PRETEND(sched_getaffinity, pid_t, is_caller_by_id, read_pretended, -1)
+PRETEND(sched_setaffinity, pid_t, is_caller_by_id, write_pretended, -1)
+PRETEND(pthread_getaffinity_np, pthread_t, is_caller, read_pretended, errno)
+PRETEND(pthread_setaffinity_np, pthread_t, is_caller, write_pretended, errno)
 
 GRADED_TEST(cpu_count_follows_the_mask, "1.5", 2,
             "Count the CPUs that this thread may use now, not those of the machine. At least 1.")
@@ -95,6 +107,8 @@ GRADED_TEST(pin_confines_only_the_caller, "1.5", 2,
     unsigned before = weft_cpu_count();
     CHECK_EQ(side_run(pin_to_the_last_cpu), 1);
     CHECK_EQ(weft_cpu_count(), before);
+    pretend_cpus_2_5_and_700();
+    CHECK_EQ(side_run(pin_to_the_last_cpu), 1);
 }
 
 static bool is_blocked(int number)

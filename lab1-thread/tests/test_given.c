@@ -131,7 +131,7 @@ TEST(exit_hooks_run_once_in_reverse)
     CHECK_OK(side_run(register_hooks));
     CHECK_STR_EQ(hooks_run, "ba");
     fault_call("pthread_setspecific", 1, ENOMEM);
-    CHECK_EQ(side_run(register_hooks), -ENOMEM);
+    CHECK_EQ(register_hooks(), -ENOMEM);
     CHECK_STR_EQ(hooks_run, "ba");
 }
 

@@ -23,7 +23,11 @@ typedef struct weft__stack {
 /* Whole pages. More than one, so that a function with a large frame does not step over it. */
 static inline size_t weft__guard_size(void)
 {
+#if defined(__aarch64__)
+    const size_t least = (size_t)64 * 1024; /* the stride of -fstack-clash-protection there */
+#else
     const size_t least = (size_t)32 * 1024;
+#endif
     return weft__page_size() > least ? weft__page_size() : least;
 }
 

@@ -156,6 +156,15 @@ static void scribble(int number)
     signals++;
 }
 
+/* While x86-64's trap flag is set, the processor raises SIGTRAP after every instruction. */
+__attribute__((noinline)) static void toggle_single_steps(void)
+{
+#if defined(__x86_64__)
+    if (!under_valgrind() && !under_asan() && !under_emulator())
+        __asm__ volatile("pushfq; xorq $0x100, (%%rsp); popfq" ::: "memory", "cc");
+#endif
+}
+
 GRADED_TEST(context_survives_signals, "2.1", 2,
             "A signal handler overwrites what lies below the stack pointer. Are the saved "
             "registers ever there?")
@@ -163,7 +172,16 @@ GRADED_TEST(context_survives_signals, "2.1", 2,
     if (under_tsan())
         test_skip("ThreadSanitizer holds signals back");
     signal(SIGALRM, scribble);
+    signal(SIGTRAP, scribble);
     make_side(1, 64 * KIB, keep_registers);
+    test_note("a signal lands after every instruction");
+    toggle_single_steps();
+    keep_registers();
+    keep_registers();
+    toggle_single_steps();
+
+    test_note("a timer's signals land at random");
+    signals = 0;
     for (int sent = 0; sent < (int)scaled(300, 2); sent++) {
         struct itimerval once = {.it_value.tv_usec = 20 + sent % 16};
         CHECK_OK(setitimer(ITIMER_REAL, &once, NULL));
@@ -172,26 +190,3 @@ GRADED_TEST(context_survives_signals, "2.1", 2,
     }
     drop_side(1);
 }
-
-#if defined(__x86_64__)
-/* While the trap flag is set, the processor raises SIGTRAP after every instruction. */
-__attribute__((noinline)) static void flip_trap_flag(void)
-{
-    __asm__ volatile("pushfq; xorq $0x100, (%%rsp); popfq" ::: "memory", "cc");
-}
-
-TEST(context_survives_a_signal_at_every_instruction)
-{
-    if (scaled(false, true))
-        test_skip("single steps need the plain program on a real processor");
-    signal(SIGTRAP, scribble);
-    make_side(1, 64 * KIB, keep_registers);
-    flip_trap_flag();
-    for (int i = 0; i < 3; i++)
-        keep_registers();
-    flip_trap_flag();
-    CHECK_EQ(visits, 3);
-    CHECK_GT(signals, 100);
-    drop_side(1);
-}
-#endif

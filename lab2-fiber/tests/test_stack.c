@@ -144,6 +144,14 @@ static void release_with_no_memory(void *stack)
 {
     fault_alloc(FAULT_EVERY);
     weft__stack_release(stack);
+    fault_clear();
+}
+
+static void release_with_no_exit_hook(void *stack)
+{
+    fault_call("pthread_setspecific", FAULT_EVERY, ENOMEM);
+    weft__stack_release(stack);
+    fault_clear();
 }
 
 GRADED_TEST(pool_loses_nothing_when_calls_fail, "2.3", 2,
@@ -158,12 +166,10 @@ GRADED_TEST(pool_loses_nothing_when_calls_fail, "2.3", 2,
     test_note("malloc fails");
     CHECK_OK(weft__stack_map(&stack, 64 * KIB));
     on_another_thread(release_with_no_memory, &stack);
-    fault_clear();
     CHECK_EQ(weft__pages_mapped(), 0);
 
     test_note("weft__at_thread_exit fails");
     CHECK_OK(weft__stack_map(&stack, 64 * KIB));
-    fault_call("pthread_setspecific", FAULT_EVERY, ENOMEM);
-    on_another_thread(release, &stack);
+    on_another_thread(release_with_no_exit_hook, &stack);
     CHECK_EQ(weft__pages_mapped(), 0);
 }
