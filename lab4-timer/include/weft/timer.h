@@ -51,7 +51,8 @@ void weft_timer_destroy(weft_timer *timer);
  */
 int weft_timer_start(weft_timer *timer, weft_time period);
 
-/* After a return of 0 the callback does not begin, even if the timer was already due.
+/* After a return of 0 the callback does not begin, even if the timer was already due. This does not
+ * wait for a call that has begun, such as a recurring timer's last beat on another thread.
  * -ENOENT if the timer is not pending. */
 int weft_timer_cancel(weft_timer *timer);
 
@@ -83,7 +84,8 @@ typedef struct weft_timers_options {
     /* The clock, which never goes back and is never negative. NULL gives weft_now. */
     weft_time (*now)(void *arg);
     /* Tells the driver to think again. It is called when a start, refresh or reset puts a timer
-     * before all others, and when a cancel or destroy takes out the last one; at no other time. */
+     * before all others, and when a cancel, a destroy or a dead owner takes out the last one; at no
+     * other time. */
     weft_fn on_change;
     void *arg;
 } weft_timers_options;

@@ -1,0 +1,97 @@
+// Task 4.3: cancel, refresh and reset.
+#include "fake_clock.h"
+
+GRADED_TEST(cancel_beats_a_timer_that_is_already_due, "4.3", 3,
+            "Between collect and fire a timer is in no agenda, yet it is still pending.")
+{
+    open_set();
+    weft_timer *timer = started("a", 10);
+    collect_one_at(10);
+    CHECK_OK(weft_timer_cancel(timer));
+    CHECK_EQ(weft_timer_cancel(timer), -ENOENT);
+    weft_timer_fire(timer);
+    CHECK_STR_EQ(names_fired(), "");
+
+    CHECK_OK(weft_timer_start(timer, 10));
+    weft_timer *survivor = timer_calling(record_name, "b", NULL);
+    CHECK_OK(weft_timer_start(survivor, 20));
+    CHECK_STR_EQ(advance_to(20), "a");
+    close_set();
+    CHECK_EQ(weft_timer_refresh(survivor), -ESHUTDOWN);
+    CHECK_OK(weft_timer_cancel(survivor));
+    weft_timer_destroy(survivor);
+}
+
+static weft_timer *self, *other;
+
+static void change_both(void *name)
+{
+    CHECK_EQ(weft_timer_cancel(self), -ENOENT);
+    CHECK_EQ(weft_timer_refresh(self), -ENOENT);
+    CHECK_EQ(weft_timer_reset(self, 5, WEFT_FROM_NOW), -ENOENT);
+    CHECK_OK(weft_timer_refresh(other));
+    record_name(name);
+}
+
+GRADED_TEST(one_shot_stops_pending_when_its_callback_begins, "4.3", 2,
+            "Cancel's result tells the caller who won. When exactly must `due` be cleared?")
+{
+    open_set();
+    self = timer_calling(change_both, "a", NULL);
+    CHECK_OK(weft_timer_start(self, 10));
+    other = started("b", 10);
+    CHECK_STR_EQ(advance_to(10), "a");
+    CHECK_STR_EQ(advance_to(20), "b");
+    weft_timer_destroy(self);
+    close_set();
+}
+
+GRADED_TEST(refresh_and_reset_move_the_deadline, "4.3", 2,
+            "Each of them sets the start and the period that the next one builds on.")
+{
+    open_set();
+    weft_timer *timer = started("a", 100);
+    fake_now = 30;
+    CHECK_OK(weft_timer_refresh(timer));
+    CHECK_EQ(weft_timers_next(set), 130);
+    fake_now = 50;
+    CHECK_OK(weft_timer_reset(timer, 60, WEFT_FROM_START));
+    CHECK_EQ(weft_timers_next(set), 90);
+    CHECK_OK(weft_timer_reset(timer, 70, WEFT_FROM_NOW));
+    CHECK_EQ(weft_timer_reset(timer, -1, WEFT_FROM_NOW), -EINVAL);
+    CHECK_EQ(weft_timers_next(set), 120);
+    CHECK_OK(weft_timer_reset(timer, WEFT_NEVER, WEFT_FROM_START));
+    CHECK_STR_EQ(advance_to(500), "");
+    CHECK_OK(weft_timer_reset(timer, 1, WEFT_FROM_START));
+    CHECK_STR_EQ(advance_to(500), "a");
+    close_set();
+}
+
+static void cancel(weft_timer *timer)
+{
+    CHECK_OK(weft_timer_cancel(timer));
+}
+
+static void refresh(weft_timer *timer)
+{
+    CHECK_OK(weft_timer_refresh(timer));
+}
+
+static void reset(weft_timer *timer)
+{
+    CHECK_OK(weft_timer_reset(timer, 5, WEFT_FROM_NOW));
+}
+
+GRADED_TEST(changes_are_made_under_the_lock, "4.3", 2,
+            "Another thread may be starting a timer of the same set.")
+{
+    check_holds_the_lock("weft_timer_cancel", cancel);
+    check_holds_the_lock("weft_timer_refresh", refresh);
+    check_holds_the_lock("weft_timer_reset", reset);
+}
+
+GRADED_TEST(changes_agree_with_the_model, "4.3", 3,
+            "Follow the printed steps on paper. Is the timer pending? Must the driver be told?")
+{
+    compare_with_model(MODEL_CHANGES);
+}

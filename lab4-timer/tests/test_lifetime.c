@@ -1,0 +1,131 @@
+// Task 4.5: lifetimes, and the conditional timers that watch them.
+#include <weft/thread.h>
+
+#include "fake_clock.h"
+#include "timer_internal.h"
+
+static weft_lifetime *owner;
+static weft_timer *timer;
+
+GRADED_TEST(lifetime_ends_with_its_last_reference, "4.5", 2,
+            "The creator holds the first reference. on_end may be NULL, and malloc may fail.")
+{
+    CHECK_OK(weft_lifetime_create(&owner, record_name, "end"));
+    weft_lifetime_retain(owner);
+    weft_lifetime_release(owner);
+    CHECK_STR_EQ(names_fired(), "");
+    weft_lifetime_release(owner);
+    CHECK_STR_EQ(names_fired(), "end");
+
+    CHECK_OK(weft_lifetime_create(&owner, NULL, NULL));
+    weft_lifetime_release(owner);
+    fault_alloc(1);
+    CHECK_EQ(weft_lifetime_create(&owner, NULL, NULL), -ENOMEM);
+}
+
+GRADED_TEST(watcher_cannot_revive_the_object, "4.5", 2,
+            "There are two counts: one for the object, and one for the struct that holds both.")
+{
+    CHECK_OK(weft_lifetime_create(&owner, record_name, "end"));
+    weft__lifetime_watch(owner);
+    weft__lifetime_unwatch(owner);
+    weft__lifetime_watch(owner);
+    CHECK(weft__lifetime_try_retain(owner));
+    weft_lifetime_release(owner);
+    weft_lifetime_release(owner);
+    CHECK_STR_EQ(names_fired(), "end");
+    CHECK(!weft__lifetime_try_retain(owner));
+    CHECK(!weft__lifetime_try_retain(owner));
+    weft__lifetime_unwatch(owner);
+    CHECK_STR_EQ(names_fired(), "");
+}
+
+GRADED_TEST(timer_stops_when_its_owner_is_gone, "4.5", 3,
+            "Ask about the owner in weft_timer_fire: it can go after the timer was collected.")
+{
+    open_set();
+    CHECK_OK(weft_lifetime_create(&owner, record_name, "end"));
+    timer = named("r", &(weft_timer_options){.recurring = true, .owner = owner});
+    CHECK_OK(weft_timer_start(timer, 10));
+    CHECK_STR_EQ(advance_to(10), "r");
+    collect_one_at(20);
+    weft_lifetime_release(owner);
+    CHECK_STR_EQ(names_fired(), "end");
+    weft_timer_fire(timer);
+    CHECK_STR_EQ(names_fired(), "");
+    CHECK_EQ(weft_timers_count(set), 0);
+    close_set();
+}
+
+static void drop_owner(void *name)
+{
+    weft_lifetime_release(owner);
+    record_name(name);
+}
+
+static void destroy_timer(void *name)
+{
+    weft_timer_destroy(timer);
+    record_name(name);
+}
+
+static void start_owned_timer(void)
+{
+    CHECK_OK(weft_lifetime_create(&owner, destroy_timer, "end"));
+    timer = timer_calling(drop_owner, "callback, ", &(weft_timer_options){.owner = owner});
+    CHECK_OK(weft_timer_start(timer, 10));
+}
+
+GRADED_TEST(
+    owner_lives_through_the_callback, "4.5", 3,
+    "on_end may destroy the last watcher. Is the lock held then, and the struct still there?")
+{
+    open_set();
+    start_owned_timer();
+    CHECK_STR_EQ(advance_to(10), "callback, end");
+    start_owned_timer();
+    weft_lifetime_release(owner);
+    CHECK_STR_EQ(advance_to(20), "end");
+    close_set();
+}
+
+static atomic_int ends;
+static atomic_size_t borrowed;
+
+static void count_end(void *unused)
+{
+    (void)unused;
+    ends++;
+}
+
+static void borrow_until_gone(void *unused)
+{
+    (void)unused;
+    for (size_t i = 0; i < scaled(50000, 300) && weft__lifetime_try_retain(owner); i++) {
+        CHECK_EQ(ends, 0);
+        weft_lifetime_release(owner);
+        borrowed++;
+    }
+    weft__lifetime_unwatch(owner);
+}
+
+GRADED_TEST(lifetime_ends_once_among_threads, "4.5", 2,
+            "\"If it is not 0, add 1\" must be one atomic step, and so must \"take 1, is it 0?\".")
+{
+    for (size_t round = 0; round < scaled(100, 3); round++) {
+        ends = 0;
+        borrowed = 0;
+        CHECK_OK(weft_lifetime_create(&owner, count_end, NULL));
+        weft_thread *threads[2];
+        for (size_t i = 0; i < 2; i++) {
+            weft__lifetime_watch(owner);
+            CHECK_OK(weft_thread_create(&threads[i], borrow_until_gone, NULL, NULL));
+        }
+        WAIT_UNTIL(borrowed > 0 || ends > 0);
+        CHECK_EQ(ends, 0);
+        weft_lifetime_release(owner);
+        for (size_t i = 0; i < 2; i++)
+            CHECK_OK(weft_thread_join(threads[i]));
+        CHECK_EQ(ends, 1);
+    }
+}

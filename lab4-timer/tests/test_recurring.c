@@ -1,0 +1,74 @@
+// Task 4.4: recurring timers. They also run the part of weft_timers_collect that puts one back.
+#include "fake_clock.h"
+#include "timer_internal.h"
+
+GRADED_TEST(next_beat_is_the_first_after_now, "4.4", 2,
+            "Count from the deadline. A beat that falls exactly on `now` has been missed.")
+{
+    for (weft_time period = 1; period <= 7; period++) {
+        for (weft_time now = 3, beat = 3; now < 40; now++) {
+            beat += beat == now ? period : 0;
+            test_note("weft__next_beat(3, %ld, %ld)", period, now);
+            CHECK_EQ(weft__next_beat(3, period, now), beat);
+        }
+    }
+}
+
+GRADED_TEST(next_beat_copes_with_huge_numbers, "4.4", 2,
+            "A loop over the missed beats would take years here. See weft__time_add in util.h.")
+{
+    CHECK_EQ(weft__next_beat(1, 3, INT64_C(3) << 60), (INT64_C(3) << 60) + 1);
+    CHECK_EQ(weft__next_beat(10, WEFT_NEVER - 5, 10), WEFT_NEVER);
+    CHECK_EQ(weft__next_beat(0, INT64_C(1) << 62, WEFT_NEVER - 1), WEFT_NEVER);
+}
+
+GRADED_TEST(recurring_timer_neither_drifts_nor_bursts, "4.4", 2,
+            "However late collect is, the next deadline lies on the original grid, after now.")
+{
+    open_set();
+    weft_timer *timer = named("r", &RECURRING);
+    CHECK_OK(weft_timer_start(timer, 10));
+    CHECK_STR_EQ(advance_to(13), "r");
+    CHECK_EQ(weft_timers_next(set), 20);
+    CHECK_STR_EQ(advance_to(95), "r");
+    CHECK_STR_EQ(advance_to(99), "");
+    CHECK_OK(weft_timer_reset(timer, 25, WEFT_FROM_START)); // the running period began at 90
+    CHECK_EQ(weft_timers_next(set), 115);
+    close_set();
+}
+
+static weft_timer *self;
+
+static void overrun_then_cancel(void *unused)
+{
+    static int calls;
+    (void)unused;
+    record_name("(");
+    for (int beat = 0; beat < 3; beat++) {
+        fake_now += 10;
+        weft_timer *due;
+        CHECK_EQ(weft_timers_collect(set, &due, 1), 0);
+    }
+    if (++calls == 2)
+        CHECK_OK(weft_timer_cancel(self));
+    record_name(")");
+}
+
+GRADED_TEST(slow_callback_never_overlaps_itself, "4.4", 1,
+            "Beats that come during the callback count as one, and a cancel drops that one too.")
+{
+    open_set();
+    self = timer_calling(overrun_then_cancel, NULL, &RECURRING);
+    CHECK_OK(weft_timer_start(self, 10));
+    CHECK_STR_EQ(advance_to(10), "()()");
+    CHECK_EQ(weft_timers_count(set), 0);
+    weft_timer_destroy(self);
+    close_set();
+}
+
+GRADED_TEST(
+    recurring_timers_agree_with_the_model, "4.4", 2,
+    "Follow the printed steps on paper. A recurring timer can be due and scheduled at once.")
+{
+    compare_with_model(MODEL_RECURRING);
+}
