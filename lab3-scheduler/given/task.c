@@ -19,6 +19,7 @@ static void call_function(weft__worker *worker, weft__task *task)
 {
     *weft__fibers.errno_address = 0;
     weft__fp_load(&worker->fp_control);
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): another fiber has set it
     task->fn(task->arg);
     /* Only in the child of a fork. As on a thread, the function's end is the child's. */
     if (WEFT__UNLIKELY(weft__here.task != task))

@@ -122,9 +122,9 @@ void weft__task_pool_empty(weft__task_pool *pool)
 
 void weft__task_pool_destroy(weft__task_pool *pool)
 {
-    while (pool->open_blocks.first) {
-        block *block = WEFT__CONTAINER(pool->open_blocks.first, struct weft__task_block, link);
-        weft__list_remove(&pool->open_blocks, &block->link);
+    for (weft__link *link = pool->open_blocks.first; link;) {
+        block *block = WEFT__CONTAINER(link, struct weft__task_block, link);
+        link = link->next;
         weft__pages_unmap(&block->pages);
         free(block);
     }

@@ -3,9 +3,9 @@
 #include "waiter.h"
 
 // BEGIN TASK 3.7
-static void take_out(weft__wait_node *node)
+static void take_out(weft__waitlist *list, weft__wait_node *node)
 {
-    weft__list_remove(&node->list->nodes, &node->link);
+    weft__list_remove(&list->nodes, &node->link);
     node->list = NULL;
 }
 // END TASK
@@ -27,7 +27,7 @@ weft__wait_node *weft__waitlist_claim(weft__waitlist *list)
     // BEGIN TASK 3.7
     while (list->nodes.first) {
         weft__wait_node *node = WEFT__CONTAINER(list->nodes.first, weft__wait_node, link);
-        take_out(node);
+        take_out(list, node);
         /* If we lose, the waiter may be reading `claimed` right now, so it is not written. */
         if (weft__claim(node->token)) {
             node->claimed = true;
@@ -57,7 +57,7 @@ void weft__waitlist_leave(weft__wait_node *node, weft__mutex *lock)
         return;
     weft__lock(lock);
     if (node->list)
-        take_out(node);
+        take_out(node->list, node);
     weft__unlock(lock);
     // END TASK
 }
