@@ -54,10 +54,12 @@ class Scores(CheckoutTest):
     def test_a_test_must_pass_on_both_back_ends(self):
         self.course.solve("lab2-label")
         self.course.edit("lab2-label/skeleton/label.c", "number, 1", "number, label_back_end() - 1")
-        self.assertIn("on the assembly back end", self.course.quick_grade("LAB=2"))
+        self.assertIn("only on the assembly back end", self.course.quick_grade("LAB=2"))
         self.assertEqual(self.course.score, 40)
         self.course.quick_grade("LAB=2", "CONTEXT=ucontext")
         self.assertEqual(self.course.score, 100)
+        self.course.edit("lab2-label/skeleton/label.c", "- 1", "+ 1")
+        self.assertIn("on both back ends", self.course.quick_grade("LAB=2"))
 
 
 class StudentFiles(CheckoutTest):
@@ -73,6 +75,7 @@ class StudentFiles(CheckoutTest):
         report = self.grade()
         self.assertEqual(self.course.score, 30)
         self.assertIn(f"{ADD}:6:18: error:", report)
+        self.assertIn(f"Next: get {ADD} to compile", report)
         self.assertIn("add.c does not compile", self.course.tests["adds"]["output"])
         self.assertIn("needs box_add", self.course.tests["doubles"]["output"])
 

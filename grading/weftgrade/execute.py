@@ -46,37 +46,49 @@ class Executor:
         return self.runners[key].run(case)
 
     def _examine(self, case: Case) -> Outcome:
-        """The first failure on any back end, in the plain runs before the slow ones."""
-        plain = []
-        for program in self.programs:
-            outcome = judge(self._run(case, program, under_valgrind=False))
-            if outcome.kind in (Kind.CRASH, Kind.RESOURCE_LEAK) and self.settings.uses_valgrind:
-                log = self._run(case, program, under_valgrind=True).valgrind_log
-                outcome = self._with_log(locate(outcome, log), case, program, log)
-            if outcome.is_failure:
-                return _on(program, outcome)
-            plain.append(outcome)
+        """A test passes if it fails on no back end, plainly or under Valgrind."""
+        outcomes = {program: judge(self._run(case, program, False)) for program in self.programs}
+        failing = [program for program, outcome in outcomes.items() if outcome.is_failure]
+        if self.settings.uses_valgrind and failing:
+            outcomes[failing[0]] = self._located(case, failing[0], outcomes[failing[0]])
+        elif self.settings.uses_valgrind:
+            for program in self.programs:
+                if outcomes[program].kind is Kind.PASSED:
+                    outcomes[program] = self._under_valgrind(case, program)
+        return _combined(outcomes)
 
-        for program, first in zip(self.programs, plain):
-            if first.kind is Kind.PASSED and self.settings.uses_valgrind:
-                run = self._run(case, program, under_valgrind=True)
-                outcome = judge(run)
-                if outcome.is_failure:
-                    if outcome.kind is not Kind.VALGRIND:
-                        outcome = replace(outcome, summary=f"{outcome.summary} under Valgrind")
-                    return _on(program, self._with_log(outcome, case, program, run.valgrind_log))
-        return next((outcome for outcome in plain if outcome.kind is Kind.PASSED), plain[0])
+    def _located(self, case: Case, program: Program, outcome: Outcome) -> Outcome:
+        if outcome.kind not in (Kind.CRASH, Kind.RESOURCE_LEAK):
+            return outcome
+        log = self._run(case, program, under_valgrind=True).valgrind_log
+        return self._with_log(locate(outcome, log), case, program, log)
+
+    def _under_valgrind(self, case: Case, program: Program) -> Outcome:
+        run = self._run(case, program, under_valgrind=True)
+        outcome = judge(run)
+        if not outcome.is_failure:
+            return Outcome(Kind.PASSED)
+        if outcome.kind is not Kind.VALGRIND:
+            outcome = replace(outcome, summary=f"{outcome.summary} under Valgrind")
+        return self._with_log(outcome, case, program, run.valgrind_log)
 
     def _with_log(self, outcome: Outcome, case: Case, program: Program, log: str) -> Outcome:
         if not log:
             return outcome
-        path = program.path.parent / "valgrind" / f"{case.name}.log"
+        path = program.path.parent / "valgrind" / f"{program.path.name}-{case.name}.log"
         path.parent.mkdir(exist_ok=True)
         path.write_text(log, encoding="utf-8")
         return outcome.with_detail(f"Valgrind's full log: {path}")
 
 
-def _on(program: Program, outcome: Outcome) -> Outcome:
-    if not program.context or outcome.kind is Kind.TODO:
-        return outcome
-    return replace(outcome, summary=f"{outcome.summary}, on the {program.context} back end")
+def _combined(outcomes: dict[Program, Outcome]) -> Outcome:
+    failing = [program for program, outcome in outcomes.items() if outcome.is_failure]
+    if not failing:
+        return min(outcomes.values(), key=lambda outcome: outcome.kind is Kind.SKIPPED)
+    first = outcomes[failing[0]]
+    if len(outcomes) == 1 or first.kind in (Kind.TODO, Kind.NOT_BUILT):
+        return first
+    where = (
+        f"only on the {failing[0].context} back end" if len(failing) == 1 else "on both back ends"
+    )
+    return replace(first, summary=f"{first.summary}, {where}")

@@ -151,9 +151,12 @@ class Report:
         results = [result for graded in self.stages for result in graded.results]
         failures = [(g.stage, r) for g in self.stages for r in g.results if r.is_failure]
         own = [(g.stage, r) for g in self.stages for r in g.own_results if r.outcome.is_failure]
+        broken = [path for graded in self.stages for path in graded.build.errors]
         for stage, result in failures + own:
             # A stub needs no more words, and the compiler has had its say above.
-            if result.outcome.detail or result.outcome.kind not in (Kind.TODO, Kind.NOT_BUILT):
+            outcome = result.outcome
+            is_explained = outcome.kind is Kind.NOT_BUILT and (broken or not outcome.detail)
+            if outcome.kind is not Kind.TODO and not is_explained:
                 print_failure(self.settings, stage, result)
                 break
 
@@ -162,7 +165,9 @@ class Report:
         if self.settings.valgrind is None:
             print(paint("Memory was not checked (VALGRIND=no), so this may be too high.", YELLOW))
         unfinished = [(stage, result) for stage, result in failures if result.case.task]
-        if unfinished:
+        if broken:
+            print(f"Next: get {broken[0]} to compile. The compiler's message is above.")
+        elif unfinished:
             self._print_next(*unfinished[0])
         elif self.settings.stage and not self.settings.test and results:
             print(f"{self.settings.stage.name} is complete. Well done.")
