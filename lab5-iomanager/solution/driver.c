@@ -16,6 +16,12 @@ static int watch_own(const weft__io_driver *driver, int fd, uint64_t key)
     return weft__sys_epoll_ctl(driver->epoll_fd, EPOLL_CTL_ADD, fd, EPOLLIN | EPOLLET, key);
 }
 
+static void give_up(const char *what, int fd, int error)
+{
+    weft__panic("%s: %s (has the program closed descriptor %d, which is Weft's?)", what,
+                strerror(-error), fd);
+}
+
 /* Returns the timeout for epoll_wait, which counts only in whole milliseconds. An alarm that is set
  * too early is left alone: one needless wake-up costs less than setting it for every wait. */
 static int set_alarm(weft__io_driver *driver, weft_time deadline)
@@ -24,8 +30,9 @@ static int set_alarm(weft__io_driver *driver, weft_time deadline)
         return 0;
     if (deadline < driver->alarm) {
         struct itimerspec when = {.it_value = weft__to_timespec(deadline)};
-        if (WEFT__SYSCALL(SYS_timerfd_settime, driver->alarm_fd, TFD_TIMER_ABSTIME, &when) < 0)
-            return 1;
+        long error = WEFT__SYSCALL(SYS_timerfd_settime, driver->alarm_fd, TFD_TIMER_ABSTIME, &when);
+        if (error)
+            give_up("timerfd", driver->alarm_fd, (int)error);
         driver->alarm = deadline;
     }
     return -1;
@@ -63,7 +70,8 @@ void weft__io_driver_close(weft__io_driver *driver)
 }
 
 /* Waits until `deadline` or the next timer, to the nanosecond, and leaves the events in `ready`. A
- * signal may end the wait early. Any other failure is a weft__panic that says "epoll". */
+ * signal may end the wait early. Any other failure is a weft__panic that names "epoll" or
+ * "timerfd". */
 void weft__io_driver_wait(weft__driver *base, weft_time deadline)
 {
     // BEGIN TASK 5.2
@@ -72,8 +80,7 @@ void weft__io_driver_wait(weft__driver *base, weft_time deadline)
         set_alarm(driver, weft__time_min(deadline, weft_timers_next(driver->timer.timers)));
     int count = weft__sys_epoll_wait(driver->epoll_fd, driver->ready, WEFT__EVENT_BATCH, timeout);
     if (count < 0 && count != -EINTR)
-        weft__panic("epoll_wait: %s (has the program closed descriptor %d, which is Weft's?)",
-                    strerror(-count), driver->epoll_fd);
+        give_up("epoll_wait", driver->epoll_fd, count);
     driver->ready_count = count < 0 ? 0 : count;
     // END TASK
 }

@@ -7,11 +7,11 @@
 #define READ_EVENTS (EPOLLIN | EPOLLPRI | EPOLLRDHUP)
 #define WRITE_EVENTS EPOLLOUT
 
-/* Sees to it that this worker's epoll set reports the direction, edge-triggered, and keeps the
- * other direction if it had it. With WEFT_DRAINED, and the direction in the set already, it makes
- * no system call. Otherwise it calls epoll_ctl even if nothing changes, which makes the kernel look
- * again. The record can be wrong either way: closing a descriptor may or may not take it out of the
- * set. */
+/* Sees to it that this worker's epoll set reports the direction's events (above), edge-triggered
+ * and under weft__key_of(ref), and keeps the other direction only if it had it. With WEFT_DRAINED,
+ * and the direction in the set already, it makes no system call. Otherwise it calls epoll_ctl even
+ * if nothing changes, which makes the kernel look again. The record can be wrong either way:
+ * closing a descriptor may or may not take it out of the set. */
 int weft__io_register(weft__io_driver *driver, const weft__fd_ref *ref, int event)
 {
     // BEGIN TASK 5.3

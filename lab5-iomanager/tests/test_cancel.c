@@ -1,0 +1,209 @@
+// Tasks 5.6 and 5.7: ending waits early.
+#include "io_support.h"
+
+static weft_scheduler *scheduler;
+static watch reader = {.event = WEFT_READ}, read_callback = {.event = WEFT_READ};
+static watch writer = {.event = WEFT_WRITE}, write_callback = {.event = WEFT_WRITE};
+
+static void begin_all_four(void)
+{
+    open_pair();
+    fill_buffer();
+    scheduler = scheduler_here();
+    begin_here(scheduler, wait_as_task, &reader);
+    begin_here(scheduler, wait_as_task, &writer);
+    begin_here(scheduler, wait_as_callback, &read_callback);
+    begin_here(scheduler, wait_as_callback, &write_callback);
+}
+
+static void finish(void)
+{
+    weft_scheduler_destroy(scheduler);
+    close_pair();
+}
+
+static void check_all_four_ended(int read_result, int write_result)
+{
+    CHECK_ENDED(reader, read_result);
+    CHECK_ENDED(read_callback, read_result);
+    CHECK_ENDED(writer, write_result);
+    CHECK_ENDED(write_callback, write_result);
+}
+
+// ---- Task 5.6 ----
+
+GRADED_TEST(cancel_ends_one_direction, "5.6", 2,
+            "Both the parked tasks and the callback run, and the other direction goes on waiting.")
+{
+    begin_all_four();
+    CHECK_OK(weft_io_cancel(ours, WEFT_WRITE | WEFT_DRAINED));
+    CHECK_EQ(weft_io_cancel(ours, WEFT_WRITE), -ENOENT);
+    send_byte();
+    finish();
+    check_all_four_ended(0, -ECANCELED);
+}
+
+GRADED_TEST(cancel_all_ends_both_directions, "5.6", 2,
+            "In `a || b`, b may never run. One waiter of either kind is enough for a result of 0.")
+{
+    begin_all_four();
+    CHECK_OK(weft_io_cancel_all(ours));
+    CHECK_EQ(weft_io_cancel_all(ours), -ENOENT);
+    CHECK_OK(weft_scheduler_run(scheduler));
+    check_all_four_ended(-ECANCELED, -ECANCELED);
+
+    reader.ends = write_callback.ends = 0;
+    begin_here(scheduler, wait_as_task, &reader);
+    CHECK_OK(weft_io_cancel_all(ours));
+    begin_here(scheduler, wait_as_callback, &write_callback);
+    CHECK_OK(weft_io_cancel_all(ours));
+    finish();
+}
+
+GRADED_TEST(delete_silences_only_the_callback, "5.6", 2,
+            "Tasks go on waiting. A callback that is already queued can no longer be deleted.")
+{
+    begin_all_four();
+    CHECK_OK(weft_io_delete(ours, WEFT_READ));
+    CHECK_EQ(weft_io_delete(ours, WEFT_READ), -ENOENT);
+    CHECK_OK(weft_io_cancel(ours, WEFT_WRITE));
+    CHECK_EQ(weft_io_delete(ours, WEFT_WRITE), -ENOENT);
+    CHECK_OK(weft_scheduler_run_ready(scheduler));
+    CHECK_EQ(reader.ends, 0);
+    send_byte();
+    finish();
+    CHECK_EQ(read_callback.ends, 0);
+    CHECK_ENDED(reader, 0);
+    CHECK_ENDED(write_callback, -ECANCELED);
+}
+
+GRADED_TEST(delete_from_another_thread_lets_stop_return, "5.6", 3,
+            "The callback's worker is asleep, and only it may end the wait. Send it something.")
+{
+    open_pair();
+    scheduler = scheduler_apart(2);
+    begin_apart(scheduler, 1, wait_as_callback, &read_callback);
+    weft_thread *stopper = begin_to_stop(scheduler);
+    CHECK_OK(weft_io_delete(ours, WEFT_READ));
+    CHECK_OK(weft_thread_join(stopper));
+    finish();
+    CHECK_EQ(read_callback.ends, 0);
+}
+
+GRADED_TEST(nothing_to_cancel, "5.6", 1, "A number that has no entry has no waiters: do not grow.")
+{
+    const int numbers[] = {-1, 7, WEFT_MAX_FDS};
+    for (size_t i = 0; i < WEFT__LENGTH(numbers); i++) {
+        CHECK_EQ(weft_io_delete(numbers[i], WEFT_READ), -ENOENT);
+        CHECK_EQ(weft_io_cancel(numbers[i], WEFT_READ), -ENOENT);
+        CHECK_EQ(weft_io_cancel_all(numbers[i]), -ENOENT);
+    }
+    CHECK_NULL(weft__fd_find(7));
+    CHECK_EQ(weft_io_delete(7, 0), -EINVAL);
+    CHECK_EQ(weft_io_cancel(7, WEFT_READ | WEFT_WRITE), -EINVAL);
+}
+
+static void delete_reader(void *unused)
+{
+    (void)unused;
+    CHECK_OK(weft_io_delete(ours, WEFT_READ));
+}
+
+static void cancel_reader(void *unused)
+{
+    (void)unused;
+    CHECK_OK(weft_io_cancel(ours, WEFT_READ));
+}
+
+static void cancel_the_rest(void *unused)
+{
+    (void)unused;
+    CHECK_OK(weft_io_cancel_all(ours));
+}
+
+GRADED_TEST(cancelling_holds_the_entrys_lock, "5.6", 2,
+            "A worker may be handing out an event for this descriptor at the same moment.")
+{
+    begin_all_four();
+    check_takes_the_lock("weft_io_delete", delete_reader);
+    check_takes_the_lock("weft_io_cancel", cancel_reader);
+    check_takes_the_lock("weft_io_cancel_all", cancel_the_rest);
+    finish();
+}
+
+// ---- Task 5.7 ----
+
+static void forget_ours(void *unused)
+{
+    (void)unused;
+    weft_io_forget(ours);
+}
+
+GRADED_TEST(forget_ends_every_wait, "5.7", 3,
+            "Both directions get -EBADF, and all of it happens under the entry's lock.")
+{
+    begin_all_four();
+    check_takes_the_lock("weft_io_forget", forget_ours);
+    finish();
+    check_all_four_ended(-EBADF, -EBADF);
+}
+
+GRADED_TEST(reused_number_starts_afresh, "5.7", 3,
+            "Workers remember what they registered, even when nobody waits. What clears that?")
+{
+    open_pair();
+    scheduler = scheduler_here();
+    for (int round = 0; round < 3; round++) {
+        test_note("socket %d with this number", round + 1);
+        watch drained = {.event = WEFT_READ | WEFT_DRAINED};
+        begin_here(scheduler, wait_as_task, &drained);
+        send_byte();
+        CHECK_OK(weft_scheduler_run(scheduler));
+        CHECK_ENDED(drained, 0);
+        weft_io_forget(ours);
+        reopen_pair();
+    }
+    finish();
+}
+
+GRADED_TEST(old_socket_cannot_wake_the_new_one, "5.7", 3,
+            "A dup keeps the old socket in the epoll set. Only the key tells its events apart.")
+{
+    open_pair();
+    scheduler = scheduler_here();
+    begin_here(scheduler, wait_as_task, &reader);
+    int old_ours = dup(ours), old_theirs = dup(theirs);
+    weft_io_forget(ours);
+    reopen_pair();
+    begin_here(scheduler, wait_as_callback, &read_callback);
+    CHECK_EQ(write(old_theirs, "x", 1), 1);
+    weft__driver *driver = scheduler->workers[0].driver;
+    weft__io_driver_wait(driver, 0);
+    weft__io_driver_dispatch(driver);
+    CHECK_OK(weft_io_cancel(ours, WEFT_READ)); // so it was still waiting
+    close(old_ours);
+    close(old_theirs);
+    finish();
+    CHECK_ENDED(reader, -EBADF);
+}
+
+GRADED_TEST(forget_reaches_a_task_that_is_already_woken, "5.7", 2,
+            "It is in no wait list any more, so only the generation can tell it.")
+{
+    begin_all_four();
+    weft__fd_ref ref = ref_to(ours);
+    weft__io_ready(&ref, EPOLLIN);
+    CHECK_OK(weft_io_cancel(ours, WEFT_WRITE));
+    weft_io_forget(ours);
+    finish();
+    check_all_four_ended(-EBADF, -ECANCELED);
+}
+
+GRADED_TEST(forget_takes_any_number, "5.7", 1,
+            "Lab 6 calls it for every close, so it must not fail or grow the table.")
+{
+    weft_io_forget(-1);
+    weft_io_forget(7);
+    weft_io_forget(WEFT_MAX_FDS);
+    CHECK_NULL(weft__fd_find(7));
+}

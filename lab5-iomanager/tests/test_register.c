@@ -1,0 +1,139 @@
+// Task 5.3: weft__io_register. The worker never runs: the test asks its epoll set instead.
+#include <sys/socket.h>
+
+#include "io_support.h"
+
+static weft_scheduler *scheduler;
+static weft__io_driver *driver;
+
+static void set_up(void)
+{
+    scheduler = scheduler_here();
+    driver = weft__io_driver_of(scheduler->workers[0].driver);
+    open_pair();
+}
+
+static void tear_down(void)
+{
+    close_pair();
+    weft_scheduler_destroy(scheduler);
+}
+
+static int register_fd(int fd, int event)
+{
+    weft__fd_ref ref = ref_to(fd);
+    weft__lock(&ref.entry->lock);
+    int result = weft__io_register(driver, &ref, event);
+    weft__unlock(&ref.entry->lock);
+    return result;
+}
+
+// The events that the set has for `ours` now, under its current key.
+static uint32_t reported(void)
+{
+    struct epoll_event events[8];
+    int count = epoll_wait(driver->epoll_fd, events, 8, 0);
+    weft__fd_ref ref = ref_to(ours);
+    for (int i = 0; i < count; i++) {
+        if (events[i].data.u64 == weft__key_of(&ref))
+            return events[i].events;
+    }
+    return 0;
+}
+
+GRADED_TEST(set_reports_each_edge_once, "5.3", 3,
+            "Ask for the one direction, edge-triggered, under the key from weft__key_of.")
+{
+    set_up();
+    raise_generation(ours);
+    CHECK_OK(register_fd(ours, WEFT_READ));
+    CHECK_EQ(reported(), 0);
+    for (int round = 0; round < 2; round++) {
+        send_byte();
+        CHECK_EQ(reported(), EPOLLIN);
+        CHECK_EQ(reported(), 0);
+    }
+    CHECK_OK(shutdown(theirs, SHUT_WR));
+    CHECK_EQ(reported(), EPOLLIN | EPOLLRDHUP);
+    tear_down();
+}
+
+GRADED_TEST(second_direction_keeps_the_first, "5.3", 2,
+            "EPOLL_CTL_MOD replaces the events. The record says what was asked for before.")
+{
+    set_up();
+    fill_buffer();
+    CHECK_OK(register_fd(ours, WEFT_READ | WEFT_DRAINED));
+    CHECK_OK(register_fd(ours, WEFT_WRITE | WEFT_DRAINED));
+    send_byte();
+    CHECK_EQ(reported(), EPOLLIN);
+    CHECK_OK(register_fd(ours, WEFT_READ));
+    receive_byte();
+    drain_buffer();
+    CHECK_EQ(reported(), EPOLLOUT);
+    tear_down();
+}
+
+GRADED_TEST(only_drained_skips_the_system_call, "5.3", 3,
+            "An edge that was reported is gone, though the data is not. What brings it back?")
+{
+    set_up();
+    CHECK_OK(register_fd(ours, WEFT_READ | WEFT_DRAINED));
+    unsigned long calls = count_syscalls(SYS_epoll_ctl);
+    CHECK_OK(register_fd(ours, WEFT_READ | WEFT_DRAINED));
+    CHECK_EQ(count_syscalls(SYS_epoll_ctl), calls);
+    send_byte();
+    CHECK_EQ(reported(), EPOLLIN);
+    CHECK_OK(register_fd(ours, WEFT_READ));
+    CHECK_EQ(reported(), EPOLLIN);
+    tear_down();
+}
+
+GRADED_TEST(number_was_closed_behind_the_record, "5.3", 2,
+            "The record says \"in the set\", but the kernel dropped the descriptor at its close.")
+{
+    set_up();
+    CHECK_OK(register_fd(ours, WEFT_READ));
+    reopen_pair();
+    CHECK_OK(register_fd(ours, WEFT_READ));
+    send_byte();
+    CHECK_EQ(reported(), EPOLLIN);
+    tear_down();
+}
+
+GRADED_TEST(dup_kept_the_old_registration_alive, "5.3", 2,
+            "The record is blank, but the set has the descriptor still, under its old key.")
+{
+    set_up();
+    CHECK_OK(register_fd(ours, WEFT_READ));
+    int copy = dup(ours);
+    raise_generation(ours);
+    close(ours);
+    CHECK_EQ(dup2(copy, ours), ours);
+    close(copy);
+    CHECK_OK(register_fd(ours, WEFT_READ | WEFT_DRAINED));
+    send_byte();
+    CHECK_EQ(reported(), EPOLLIN);
+    tear_down();
+}
+
+GRADED_TEST(failed_registration_is_not_recorded, "5.3", 2,
+            "Pass the kernel's error on, and change the record only after success.")
+{
+    set_up();
+    fault_alloc(FAULT_EVERY);
+    CHECK_EQ(register_fd(100000, WEFT_READ), -ENOMEM);
+    fault_clear();
+    CHECK_EQ(register_fd(closed_number(), WEFT_READ), -EBADF);
+    int file = open_plain_file();
+    CHECK_EQ(register_fd(file, WEFT_READ), -EPERM);
+    close(file);
+
+    fault_syscall(SYS_epoll_ctl, FAULT_EVERY, ENOSPC);
+    CHECK_EQ(register_fd(ours, WEFT_READ | WEFT_DRAINED), -ENOSPC);
+    fault_clear();
+    CHECK_OK(register_fd(ours, WEFT_READ | WEFT_DRAINED));
+    send_byte();
+    CHECK_EQ(reported(), EPOLLIN);
+    tear_down();
+}
