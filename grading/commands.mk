@@ -1,7 +1,8 @@
 # The goals that run the Python front end. Options reach it through the environment, under a
 # prefix, so that a make started further down does not take our defaults for the user's choices.
 
-OPTIONS := BUILD STAGE FROM BASE CONTEXT VARIANT TEST MIN_SCORE VALGRIND TIMEOUT_SCALE JOBS EMULATOR
+OPTIONS := BUILD STAGES STAGE FROM BASE CONTEXT VARIANT TEST MIN_SCORE VALGRIND TIMEOUT_SCALE JOBS \
+    EMULATOR
 $(foreach option,$(OPTIONS),$(eval export WEFT_OPTION_$(option) = $$($(option))))
 
 FRONT_END_GOALS := grade coverage skeleton check test test-full lint-course

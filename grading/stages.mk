@@ -1,6 +1,8 @@
 # Which files make up a stage. All paths are relative to the top of the checkout.
 
-STAGES := $(patsubst %/,%,$(sort $(wildcard lab[0-9]-*/)) $(wildcard final/))
+# Listed, so that a student's backup of a lab is not taken for one.
+WEFT_STAGES ?= lab1-thread lab2-fiber lab3-scheduler lab4-timer lab5-iomanager lab6-hook final
+STAGES := $(patsubst %/include,%,$(wildcard $(WEFT_STAGES:=/include)))
 LABS := $(foreach s,$(STAGES),$(patsubst lab%,%,$(firstword $(subst -, ,$s))))
 
 # $(call stage_of,3) is lab3-scheduler; a folder's name stands for itself.

@@ -48,7 +48,7 @@ class Checkout:
         return subprocess.run(
             ["make", *arguments],
             cwd=self.root,
-            env=tools.environment(environment),
+            env=tools.environment({"WEFT_STAGES": "lab1-box lab2-label", **environment}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

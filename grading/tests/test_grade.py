@@ -136,6 +136,10 @@ class StudentFiles(CheckoutTest):
         self.assertIn("box copy.c is left out", self.grade())
         self.assertEqual(self.course.score, 100)
 
+    def test_a_backup_of_a_lab_is_not_a_stage(self):
+        shutil.copytree(self.course.path("lab1-box"), self.course.path("lab1-backup"))
+        self.assertIn("Score: 100/200", self.course.quick_grade())
+
     def test_a_student_may_add_a_source_file(self):
         self.course.append("lab1-box/skeleton/mine.c", "int sum(int a, int b) { return a + b; }\n")
         self.course.edit(ADD, "return left + right", "int sum(int, int); return sum(left, right)")

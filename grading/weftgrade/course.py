@@ -5,7 +5,7 @@ import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from .tools import Fault, read_text
+from .tools import Fault, option, read_text
 
 TASK_HEADING = re.compile(r"^### Task (\S+): *(.*?)\s*$", re.MULTILINE)
 STUB = re.compile(r'^\s*WEFT_TODO\(\s*"([^"]+)"')
@@ -80,8 +80,7 @@ class Stage:
 
 
 def all_stages() -> list[Stage]:
-    folders = [*sorted(Path().glob("lab[0-9]-*")), Path("final")]
-    return [Stage(folder.name) for folder in folders if folder.is_dir()]
+    return [Stage(name) for name in option("STAGES").split()]
 
 
 def c_files(folder: Path, pattern: str = "*.c") -> list[Path]:

@@ -1,13 +1,12 @@
 """The options of a run, which make passes in the environment."""
 
 import math
-import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
 from .course import Stage, all_stages
-from .tools import OPTION_PREFIX, Fault
+from .tools import Fault, option
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,8 @@ class Settings:
         return self.valgrind is not None and self.variant == "release" and not self.emulator
 
 
-def _option(name: str, default: str = "") -> str:
-    return os.environ.get(OPTION_PREFIX + name) or default
-
-
 def _number(name: str, minimum: float) -> float | None:
-    text = _option(name)
+    text = option(name)
     if not text:
         return None
     try:
@@ -54,18 +49,18 @@ def _number(name: str, minimum: float) -> float | None:
 
 
 def from_environment() -> Settings:
-    valgrind = _option("VALGRIND", "valgrind")
+    valgrind = option("VALGRIND", "valgrind")
     return Settings(
-        build=Path(_option("BUILD", "build")),
-        stage=Stage(_option("STAGE")) if _option("STAGE") else None,
-        tree=_option("FROM", "skeleton"),
-        base=_option("BASE"),
-        context=_option("CONTEXT"),
-        variant=_option("VARIANT", "release"),
-        test=_option("TEST"),
+        build=Path(option("BUILD", "build")),
+        stage=Stage(option("STAGE")) if option("STAGE") else None,
+        tree=option("FROM", "skeleton"),
+        base=option("BASE"),
+        context=option("CONTEXT"),
+        variant=option("VARIANT", "release"),
+        test=option("TEST"),
         min_score=_number("MIN_SCORE", 0),
         valgrind=None if valgrind == "no" else valgrind,
         timeout_scale=_number("TIMEOUT_SCALE", 0.01) or 1,
         jobs=int(_number("JOBS", 1) or 1),
-        emulator=tuple(shlex.split(_option("EMULATOR"))),
+        emulator=tuple(shlex.split(option("EMULATOR"))),
     )

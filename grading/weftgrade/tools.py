@@ -13,6 +13,11 @@ class Fault(Exception):
     """Grading cannot go on, for a reason that is not the student's code."""
 
 
+def option(name: str, default: str = "") -> str:
+    """A variable that grading/commands.mk passes on."""
+    return os.environ.get(OPTION_PREFIX + name) or default
+
+
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """Messages in English, which we parse, and no ties to the make that started us."""
     options = [name for name in os.environ if name.startswith(OPTION_PREFIX)]

@@ -1,0 +1,3 @@
+# `make grade` here is `make grade LAB=final` at the top.
+LAB := final
+include ../grading/stage.mk
