@@ -1,6 +1,7 @@
 /* Task 2.1: the bare context switch, on stacks that the tests make themselves. */
 #include <fenv.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/time.h>
 
@@ -156,14 +157,39 @@ static void scribble(int number)
     signals++;
 }
 
-/* While x86-64's trap flag is set, the processor raises SIGTRAP after every instruction. */
+#if defined(__x86_64__)
+/* While the trap flag is set, the processor raises SIGTRAP after every instruction. */
 __attribute__((noinline)) static void toggle_single_steps(void)
 {
-#if defined(__x86_64__)
-    if (!under_valgrind() && !under_asan() && !under_emulator())
-        __asm__ volatile("pushfq; xorq $0x100, (%%rsp); popfq" ::: "memory", "cc");
-#endif
+    __asm__ volatile("pushfq; xorq $0x100, (%%rsp); popfq" ::: "memory", "cc");
 }
+
+/* A real signal frame has holes, so do the worst that one may, from a stack of our own. */
+static void overwrite_below_the_stack_pointer(int number, siginfo_t *info, void *context)
+{
+    (void)info;
+    const size_t red_zone = 128, size = 2 * KIB;
+    char *pointer = (char *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RSP];
+    memset(pointer - red_zone - size, number, size);
+}
+
+static void switch_with_a_signal_at_every_instruction(void)
+{
+    static char handler_stack[64 * KIB];
+    if (under_valgrind() || under_asan() || under_emulator())
+        return;
+    struct sigaction action = {.sa_sigaction = overwrite_below_the_stack_pointer,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    CHECK_OK(
+        sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL));
+    CHECK_OK(sigaction(SIGTRAP, &action, NULL));
+    test_note("a signal lands after every instruction");
+    toggle_single_steps();
+    keep_registers();
+    keep_registers();
+    toggle_single_steps();
+}
+#endif
 
 GRADED_TEST(context_survives_signals, "2.1", 2,
             "A signal handler overwrites what lies below the stack pointer. Are the saved "
@@ -172,16 +198,11 @@ GRADED_TEST(context_survives_signals, "2.1", 2,
     if (under_tsan())
         test_skip("ThreadSanitizer holds signals back");
     signal(SIGALRM, scribble);
-    signal(SIGTRAP, scribble);
     make_side(1, 64 * KIB, keep_registers);
-    test_note("a signal lands after every instruction");
-    toggle_single_steps();
-    keep_registers();
-    keep_registers();
-    toggle_single_steps();
-
+#if defined(__x86_64__)
+    switch_with_a_signal_at_every_instruction();
+#endif
     test_note("a timer's signals land at random");
-    signals = 0;
     for (int sent = 0; sent < (int)scaled(300, 2); sent++) {
         struct itimerval once = {.it_value.tv_usec = 20 + sent % 16};
         CHECK_OK(setitimer(ITIMER_REAL, &once, NULL));
