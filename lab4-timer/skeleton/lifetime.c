@@ -1,0 +1,51 @@
+/* Reference counts that can be watched. <weft/lifetime.h> and given/timer_internal.h have the full
+ * contracts. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "timer_internal.h"
+#include "todo.h"
+
+/* Yours to change. */
+struct weft_lifetime {
+    atomic_size_t references; /* the object lives while this is above 0 */
+    atomic_size_t watchers;   /* and this struct while this is; all references count as one */
+    weft_fn on_end;
+    void *arg;
+};
+
+/* Starts with one reference. */
+int weft_lifetime_create(weft_lifetime **out, weft_fn on_end, void *arg)
+{
+    WEFT_TODO("4.5", out, on_end, arg);
+}
+
+/* The caller holds a reference. */
+void weft_lifetime_retain(weft_lifetime *lifetime)
+{
+    WEFT_TODO("4.5", lifetime);
+}
+
+/* The last release calls on_end, which may destroy the timers that watch. */
+void weft_lifetime_release(weft_lifetime *lifetime)
+{
+    WEFT_TODO("4.5", lifetime);
+}
+
+/* The caller holds a reference. */
+void weft__lifetime_watch(weft_lifetime *lifetime)
+{
+    WEFT_TODO("4.5", lifetime);
+}
+
+/* The struct is freed once it has neither references nor watchers. */
+void weft__lifetime_unwatch(weft_lifetime *lifetime)
+{
+    WEFT_TODO("4.5", lifetime);
+}
+
+/* Adds a reference, unless the count is 0: an object that has ended stays ended. */
+bool weft__lifetime_try_retain(weft_lifetime *lifetime)
+{
+    WEFT_TODO("4.5", lifetime);
+}
