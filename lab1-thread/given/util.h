@@ -28,6 +28,15 @@ void weft__warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Warns and aborts: for misuse that a call has no way to return. */
 _Noreturn void weft__panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The clock as of the kernel's last tick, 1 to 10 ms ago at most, for a fraction of weft_now's
+ * cost. */
+static inline weft_time weft__coarse_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * WEFT_SECOND + now.tv_nsec;
+}
+
 /* time + duration, stopping at the ends of the range. */
 static inline weft_time weft__time_add(weft_time time, weft_time duration)
 {

@@ -25,6 +25,7 @@ void weft__annotate_unused(void *start, size_t size)
 void weft__annotate_readable(void *start, size_t size)
 {
     (void)VALGRIND_MAKE_MEM_DEFINED(start, size);
+    ASAN_UNPOISON_MEMORY_REGION(start, size);
 }
 
 __attribute__((noinline)) void weft__annotate_stack_alloc(weft__stack *stack)

@@ -23,4 +23,10 @@ int weft__context_switch(weft__context *from, const weft__context *to);
 
 extern const char weft__context_backend[];
 
+/* Only the assembly back ends have this. It returns fn(frames, capacity), which runs on the
+ * caller's stack, but to an unwinder seems to have been called by the suspended context: pass
+ * backtrace(3). */
+__attribute__((weak)) int weft__context_unwind(const weft__context *context, void **frames,
+                                               int capacity, int (*fn)(void **, int));
+
 #endif

@@ -86,6 +86,21 @@ function weft__context_switch
     ret
 end weft__context_switch
 
+/* x0 = context, x1 = frames, w2 = capacity, x3 = fn */
+function weft__context_unwind
+    stp x19, x30, [sp, #-16]!
+    ldr x19, [x0]
+    .cfi_def_cfa x19, FRAME         /* describe the suspended frame instead of our own */
+    .cfi_offset x29, -FRAME
+    .cfi_offset x30, -FRAME + 8
+    .cfi_offset x19, -FRAME + 16
+    mov x0, x1
+    mov w1, w2
+    blr x3
+    ldp x19, x30, [sp], #16
+    ret
+end weft__context_unwind
+
     .section .rodata
     .globl weft__context_backend
     .hidden weft__context_backend

@@ -88,6 +88,26 @@ function weft__context_switch
     jmp *%rcx                       /* ret would be predicted to go back to our own caller */
 end weft__context_switch
 
+/* rdi = context, rsi = frames, edx = capacity, rcx = fn */
+function weft__context_unwind
+    save rbx
+    mov (%rdi), %rbx
+    .cfi_remember_state
+    .cfi_def_cfa %rbx, 64           /* describe the suspended frame instead of our own */
+    .cfi_offset %rbp, -16
+    .cfi_offset %rbx, -24
+    .cfi_offset %r12, -32
+    .cfi_offset %r13, -40
+    .cfi_offset %r14, -48
+    .cfi_offset %r15, -56
+    mov %rsi, %rdi
+    mov %edx, %esi
+    call *%rcx
+    .cfi_restore_state
+    restore rbx
+    ret
+end weft__context_unwind
+
     .section .rodata
     .globl weft__context_backend
     .hidden weft__context_backend

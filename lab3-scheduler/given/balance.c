@@ -51,7 +51,7 @@ static bool is_stuck(weft__worker *victim)
 
 bool weft__may_steal(weft__worker *thief, weft__worker *victim)
 {
-    if (!weft__runq_has_stealable(victim->queue))
+    if (!weft__has_stealable(victim))
         return false;
     return victim->absent || load(victim) > load(thief) + 1 || is_stuck(victim);
 }
@@ -59,7 +59,7 @@ bool weft__may_steal(weft__worker *thief, weft__worker *victim)
 static bool anything_stealable(weft_scheduler *scheduler)
 {
     for (unsigned i = 0; i < scheduler->count; i++) {
-        if (weft__runq_has_stealable(scheduler->workers[i].queue))
+        if (weft__has_stealable(&scheduler->workers[i]))
             return true;
     }
     return false;
@@ -67,8 +67,12 @@ static bool anything_stealable(weft_scheduler *scheduler)
 
 weft__job *weft__take_from(weft__worker *victim)
 {
-    weft__job *job = weft__runq_steal(victim->queue);
+    weft__job *job = NULL;
+    for (unsigned i = 0; !job && i < weft__queues_in_use(victim); i++)
+        job = weft__runq_steal(victim->queues[i]);
     if (job) {
+        if (weft__here.worker)
+            weft__count(&weft__here.worker->steals);
         atomic_fetch_sub_explicit(&victim->assigned, 1, memory_order_relaxed);
         job->stealable = false;
     }

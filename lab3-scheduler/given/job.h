@@ -7,6 +7,13 @@
 
 #include "lock.h"
 
+enum {
+    WEFT__NORMAL,
+    WEFT__HIGH,
+    WEFT__LOW,
+    WEFT__PRIORITIES
+};
+
 typedef struct weft__job {
     /* For the use of whichever queue or list holds the job. */
     struct weft__job *next;
@@ -16,6 +23,10 @@ typedef struct weft__job {
     void *arg;
     bool stealable; /* not started, and not meant for one worker */
     bool borrowed;  /* part of something else, so not to be freed when it starts */
+
+    /* For the final stage. */
+    unsigned char priority;
+    bool special; /* the task needs something other than a stack from the pool */
 } weft__job;
 
 /* A first-in, first-out chain through `next`. All zero is empty. */

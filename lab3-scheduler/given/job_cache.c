@@ -58,14 +58,15 @@ void weft__job_cache_empty(weft__job_cache *cache)
     free_chain(cache->bundle);
 }
 
-void weft__job_depot_trim(weft__job_depot *depot)
+size_t weft__job_depot_trim(weft__job_depot *depot)
 {
     weft__lock(&depot->lock);
     size_t unneeded = depot->fewest;
     depot->fewest = depot->count;
     weft__unlock(&depot->lock);
-    while (unneeded-- > 0)
+    for (size_t i = 0; i < unneeded; i++)
         free_chain(take_bundle(depot));
+    return unneeded * WEFT__BUNDLE;
 }
 
 void weft__job_depot_empty(weft__job_depot *depot)

@@ -26,8 +26,8 @@ weft__job *weft__job_cache_refill(weft__job_cache *cache);
 void weft__job_cache_spill(weft__job_cache *cache);
 void weft__job_cache_empty(weft__job_cache *cache);
 
-/* Frees the bundles that have not been needed since the last call. */
-void weft__job_depot_trim(weft__job_depot *depot);
+/* Frees the bundles that have not been needed since the last call; returns how many jobs. */
+size_t weft__job_depot_trim(weft__job_depot *depot);
 void weft__job_depot_empty(weft__job_depot *depot);
 
 /* NULL if there is no memory. */

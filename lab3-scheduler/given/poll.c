@@ -3,6 +3,8 @@
  * Counting turns is not enough, because one turn may be long, and reading the exact clock costs
  * more than a switch. So while events are expected, every turn reads the cheap coarse clock, and
  * every few turns the exact one. */
+#include <malloc.h>
+
 #include "task_pool.h"
 #include "worker_private.h"
 
@@ -12,21 +14,22 @@
 
 enum {
     TURNS_PER_EXACT_LOOK = 16,
-    TURNS_PER_QUIET_LOOK = 128
+    TURNS_PER_QUIET_LOOK = 128,
+    LARGE_BURST = 10000
 };
 
 static bool coarse_clock_moved(weft__worker *worker)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     weft_time before = worker->coarse_time;
-    worker->coarse_time = now.tv_sec * WEFT_SECOND + now.tv_nsec;
+    worker->coarse_time = weft__coarse_now();
     return worker->coarse_time != before;
 }
 
 bool weft__poll_is_due(weft__worker *worker)
 {
     uint64_t turns = atomic_load_explicit(&worker->turns, memory_order_relaxed);
+    if (WEFT__UNLIKELY(worker->extension.observed))
+        return weft__observe_turn(worker) || weft_now() >= worker->next_poll;
     if (!atomic_load_explicit(&worker->expects_events, memory_order_relaxed))
         atomic_store_explicit(&worker->look_at_turn, turns + TURNS_PER_QUIET_LOOK,
                               memory_order_relaxed);
@@ -48,6 +51,8 @@ static void dispatch(weft__worker *worker)
 
 void weft__poll_if_due(weft__worker *worker)
 {
+    if (WEFT__UNLIKELY(worker->extension.observed))
+        weft__observe_loop(worker);
     if (weft_now() < worker->next_poll)
         return;
     weft__driver *driver = worker->driver;
@@ -60,7 +65,9 @@ void weft__poll_if_due(weft__worker *worker)
 void weft__driver_wait(weft__worker *worker, weft_time deadline)
 {
     deadline = weft__time_min(deadline, weft__watch_begin(worker));
-    worker->driver->kind->wait(worker->driver, deadline);
+    weft__count(&worker->sleeps);
+    worker->driver->kind->wait(worker->driver, weft__time_min(deadline, weft__on_sleep(worker)));
+    weft__on_wake(worker);
 }
 
 void weft__dispatch(weft__worker *worker)
@@ -87,13 +94,19 @@ static weft_time trim(weft__worker *worker)
 {
     weft__task_pool *pool = &worker->pool;
     weft__job_depot *depot = &worker->scheduler->depot;
-    if (pool->count <= WEFT__TASKS_KEPT && depot->count == 0)
+    bool heap_is_loose = pool->freed >= LARGE_BURST && pool->freed / 4 > weft__live_tasks(worker);
+    if (pool->count <= WEFT__TASKS_KEPT && depot->count == 0 && !heap_is_loose)
         return WEFT_NEVER;
     weft_time now = weft_now();
     if (now >= worker->next_trim) {
         worker->next_trim = now + TRIM_INTERVAL;
         weft__task_pool_survey(pool);
-        weft__job_depot_trim(depot);
+        pool->freed += weft__job_depot_trim(depot);
+        /* By itself, malloc gives back only what is free at the very top of its heap. */
+        if (heap_is_loose && pool->count <= WEFT__TASKS_KEPT) {
+            pool->freed = 0;
+            malloc_trim(0);
+        }
     }
     weft__task_pool_trim(pool);
     return pool->unneeded > 0 ? now : worker->next_trim;

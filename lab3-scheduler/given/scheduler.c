@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "registry.h"
 #include "task_pool.h"
 #include "worker_private.h"
 
@@ -31,9 +32,11 @@ static int init_worker(weft_scheduler *scheduler, unsigned index)
     worker->scheduler = scheduler;
     worker->index = index;
     worker->jobs.depot = &scheduler->depot;
-    worker->queue = weft__runq_create();
-    if (!worker->queue)
-        return -ENOMEM;
+    for (size_t i = 0; i < WEFT__PRIORITIES; i++) {
+        worker->queues[i] = weft__runq_create();
+        if (!worker->queues[i])
+            return -ENOMEM;
+    }
     const weft_driver *kind = scheduler->options.driver;
     return create_driver(worker, kind ? kind : weft__default_driver);
 }
@@ -84,7 +87,8 @@ static void take_apart(weft_scheduler *scheduler)
         if (worker->driver)
             worker->driver->kind->fini(worker->driver);
         free(worker->driver);
-        weft__runq_destroy(worker->queue);
+        for (size_t priority = 0; priority < WEFT__PRIORITIES; priority++)
+            weft__runq_destroy(worker->queues[priority]);
         weft__task_pool_empty(&worker->pool);
         weft__task_pool_destroy(&worker->pool);
         weft__job_cache_empty(&worker->jobs);
@@ -124,11 +128,14 @@ int weft_scheduler_create(weft_scheduler **out, const weft_scheduler_options *op
         take_apart(scheduler);
         return error;
     }
+    weft__lock(&weft__registry_lock);
+    weft__list_append(&weft__schedulers, &scheduler->link);
+    weft__unlock(&weft__registry_lock);
     *out = scheduler;
     return 0;
 }
 
-void weft__join_workers(weft_scheduler *scheduler)
+int weft__join_workers(weft_scheduler *scheduler)
 {
     weft__lock(&scheduler->join_lock);
     for (unsigned i = 0; i < scheduler->count; i++) {
@@ -138,6 +145,7 @@ void weft__join_workers(weft_scheduler *scheduler)
         worker->thread = NULL;
     }
     weft__unlock(&scheduler->join_lock);
+    return scheduler->failure;
 }
 
 /* A caller that is the only worker, and has nothing left to do, has nothing to wait for. */
@@ -152,9 +160,12 @@ void weft_scheduler_destroy(weft_scheduler *scheduler)
     if (!scheduler)
         return;
     int error = needs_stop(scheduler) ? weft_scheduler_stop(scheduler) : 0;
-    if (error)
+    if (error && error != scheduler->failure)
         weft__panic("cannot destroy a scheduler from %s",
                     error == -EPERM ? "a thread other than its creator" : "a task");
+    weft__lock(&weft__registry_lock);
+    weft__list_remove(&weft__schedulers, &scheduler->link);
+    weft__unlock(&weft__registry_lock);
     take_apart(scheduler);
 }
 

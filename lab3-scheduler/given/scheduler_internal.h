@@ -5,6 +5,7 @@
 #include <weft/thread.h>
 
 #include "driver.h"
+#include "extension.h"
 #include "fiber_internal.h"
 #include "fp_control.h"
 #include "job_cache.h"
@@ -15,7 +16,7 @@
 #define WEFT__OWN_LINE _Alignas(64)
 
 /* A task that has started. When its function returns, the struct and its stack serve another. */
-typedef struct weft__task {
+struct weft__task {
     weft_fiber fiber;
     weft_fiber *top; /* where it goes on: `fiber`, or a fiber that it had resumed */
     weft__job job;   /* puts the task in its worker's queue when it yields or is woken */
@@ -23,7 +24,8 @@ typedef struct weft__task {
     weft_fn fn; /* NULL between tasks */
     void *arg;
     struct weft__task_block *block;
-} weft__task;
+    weft__task_extension extension;
+};
 
 /* Finished tasks, kept with their stacks. See task_pool.h. */
 typedef struct weft__task_pool {
@@ -31,6 +33,7 @@ typedef struct weft__task_pool {
     size_t count;
     size_t fewest;   /* the lowest count since the last trim: that many were not needed */
     size_t unneeded; /* still to be freed */
+    size_t freed;    /* since malloc was last asked to give memory back */
     weft__list full_blocks, open_blocks;
 } weft__task_pool;
 
@@ -38,25 +41,31 @@ struct weft__worker {
     /* Constant once the worker has started. */
     weft_scheduler *scheduler;
     unsigned index;
-    weft__runq *queue;
+    weft__runq *queues[WEFT__PRIORITIES];
     weft__driver *driver;
     weft_thread *thread; /* NULL for the caller */
 
     /* Only its own thread writes these. */
     WEFT__OWN_LINE weft_fiber *scheduling; /* the fiber that runs the worker's loop */
-    size_t live;                           /* tasks that have started and not ended */
-    _Atomic uint64_t turns;                /* rises whenever the worker picks what to run next */
-    weft__job *handed_back;                /* taken from the queue by a task, for the loop to run */
-    weft__job_list starved;                /* could not get a stack */
+    atomic_size_t started, steals, sleeps;
+    _Atomic uint64_t turns; /* rises whenever the worker picks what to run next */
+    weft__job *handed_back; /* taken from the queue by a task, for the loop to run */
+    weft__task *ended;      /* a dedicated task, for the loop to free */
+    weft__job_list starved; /* could not get a stack */
     weft__task_pool pool;
     weft__job_cache jobs;
     weft__fp_control fp_control;
     weft_time next_poll, next_trim, next_retry, coarse_time, nap_ends;
     bool was_summoned, just_woke; /* see balance.c */
 
+    unsigned char passed_over[WEFT__PRIORITIES];
+
     /* Any thread may set these; see weft__expect_events. */
     _Atomic uint64_t look_at_turn;
     atomic_bool expects_events;
+    atomic_bool has_priorities; /* it has had a job that is not WEFT__NORMAL */
+
+    weft__worker_extension extension;
 
     /* Any thread. */
     WEFT__OWN_LINE atomic_bool sleeping; /* in its driver's wait or about to be, and not tickled */
@@ -68,6 +77,9 @@ struct weft__worker {
 
     /* Guarded by the scheduler's lock. */
     bool dismissed; /* it is to leave its loop */
+
+    /* Guarded by the registry's lock. */
+    const struct weft__thread_state *thread_state; /* NULL while it is not working */
 };
 
 struct weft_scheduler {
@@ -77,6 +89,8 @@ struct weft_scheduler {
     weft_fiber *caller_fiber; /* with use_caller: worker 0's scheduling fiber */
 
     /* Any thread. */
+    weft__link link;                 /* in the registry, under its lock */
+    atomic_int failure;              /* set by final if it has to give up on the tasks */
     atomic_uint starving;            /* workers with starved jobs */
     _Atomic(weft__worker *) watcher; /* see balance.c */
     WEFT__OWN_LINE weft__job_depot depot;

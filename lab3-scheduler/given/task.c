@@ -10,7 +10,13 @@ static void assign(weft__worker *worker, weft__task *task, weft__job *job)
     task->fn = job->fn;
     task->arg = job->arg;
     task->fiber.id = weft__fiber_next_id();
-    worker->live++;
+    task->job.priority = job->priority;
+    task->extension.held_locks = 0;
+    if (WEFT__UNLIKELY(task->extension.used)) {
+        task->extension.used = false;
+        strcpy(task->fiber.name, WEFT__TASK_NAME);
+    }
+    weft__count(&worker->started);
     if (!job->borrowed)
         weft__job_cache_put(&worker->jobs, job);
 }
@@ -26,10 +32,10 @@ static void call_function(weft__worker *worker, weft__task *task)
         exit(0);
     if (WEFT__UNLIKELY(task->waiter.prepared))
         weft_park_abandon();
+    if (WEFT__UNLIKELY(task->extension.used))
+        weft__on_task_end(task);
     task->fn = NULL;
-    worker->live--;
-    size_t finished = atomic_load_explicit(&worker->finished, memory_order_relaxed);
-    atomic_store_explicit(&worker->finished, finished + 1, memory_order_relaxed);
+    weft__count(&worker->finished);
 }
 
 static weft__job *take_starved(weft__worker *worker)
@@ -44,17 +50,32 @@ static weft__job *job_after_end(weft__worker *worker)
 {
     if (WEFT__UNLIKELY(weft__count_turn(worker)) && weft__poll_is_due(worker))
         return NULL;
-    return WEFT__UNLIKELY(worker->starved.first) ? take_starved(worker) : weft__dequeue(worker);
+    if (WEFT__UNLIKELY(worker->starved.first) && !worker->starved.first->special)
+        return take_starved(worker);
+    return weft__dequeue(worker);
 }
 
-static void task_main(void *arg)
+/* A task cannot free the stack that it is running on. */
+static _Noreturn void end_dedicated(weft__worker *worker, weft__task *task)
+{
+    if (worker->extension.observed)
+        weft__observe_turn(worker);
+    worker->ended = task;
+    task->fiber.state = WEFT_FIBER_TERM;
+    weft__here.task = NULL;
+    weft__fiber_exit(&task->fiber, worker->scheduling);
+}
+
+void weft__task_main(void *arg)
 {
     weft__task *task = arg;
     weft__worker *worker = task->waiter.worker;
     for (;;) {
         call_function(worker, task);
+        if (WEFT__UNLIKELY(task->extension.dedicated))
+            end_dedicated(worker, task);
         weft__job *job = job_after_end(worker);
-        if (job && job->fn) {
+        if (job && job->fn && !job->special) {
             assign(worker, task, job);
         } else {
             weft__task_pool_put(&worker->pool, task);
@@ -63,15 +84,18 @@ static void task_main(void *arg)
     }
 }
 
-static weft__task *find_task(weft__worker *worker)
+static weft__task *find_task(weft__worker *worker, const weft__job *job)
 {
+    if (WEFT__UNLIKELY(job->special))
+        return weft__special_create(worker, job);
     weft__task *task = weft__task_pool_take(&worker->pool);
-    return task ? task : weft__task_create(worker, task_main);
+    return task ? task : weft__task_create(worker, worker->scheduler->options.stack_size);
 }
 
 int weft__switch_to_other(weft__worker *worker, weft__job *job)
 {
-    weft__task *task = job && !worker->starved.first ? weft__task_pool_take(&worker->pool) : NULL;
+    bool plain = job && !job->special && !worker->starved.first;
+    weft__task *task = plain ? weft__task_pool_take(&worker->pool) : NULL;
     if (task) {
         assign(worker, task, job);
         return weft__switch_to_task(task);
@@ -98,18 +122,27 @@ static void starve(weft__worker *worker, weft__job *job)
 static void run_one(weft__worker *worker, weft__job *job)
 {
     weft__count_turn(worker);
-    if (!job->fn) {
-        weft__switch_to_task(WEFT__CONTAINER(job, weft__task, job));
+    weft__task *task;
+    if (job->fn) {
+        /* Jobs that are already waiting for a stack go first. */
+        task = worker->starved.first ? NULL : find_task(worker, job);
+        if (!task) {
+            starve(worker, job);
+            return;
+        }
+        assign(worker, task, job);
+    } else {
+        task = WEFT__CONTAINER(job, weft__task, job);
+    }
+    if (WEFT__UNLIKELY(task->job.special) && !weft__special_enter(task)) {
+        starve(worker, &task->job);
         return;
     }
-    /* Jobs that are already waiting for a stack go first. */
-    weft__task *task = worker->starved.first ? NULL : find_task(worker);
-    if (!task) {
-        starve(worker, job);
-        return;
-    }
-    assign(worker, task, job);
     weft__switch_to_task(task);
+    if (WEFT__UNLIKELY(worker->ended)) {
+        weft__special_destroy(worker->ended);
+        worker->ended = NULL;
+    }
 }
 
 void weft__run(weft__worker *worker, weft__job *job)
@@ -124,11 +157,24 @@ void weft__run(weft__worker *worker, weft__job *job)
 
 void weft__retry_starved(weft__worker *worker)
 {
-    while (worker->starved.first) {
-        weft__task *task = find_task(worker);
+    for (weft__job *job; (job = worker->starved.first);) {
+        weft__task *task = job->fn ? find_task(worker, job) : WEFT__CONTAINER(job, weft__task, job);
         if (!task)
             return;
-        assign(worker, task, take_starved(worker));
+        take_starved(worker);
+        if (job->fn)
+            assign(worker, task, job);
         weft__enqueue(worker, &task->job);
+    }
+}
+
+/* Exchanging the word lets exactly one side see the other: a canceller finds the ticket, or we find
+ * the mark. */
+void weft__expose_to_cancel(weft__waiter *waiter)
+{
+    uint64_t ticket = waiter->ticket;
+    if (atomic_exchange(waiter->cancellation, ticket) == WEFT__CANCELLED) {
+        *waiter->cancellation = WEFT__CANCELLED;
+        weft_wake((weft_token){waiter, ticket}, -ECANCELED);
     }
 }

@@ -15,6 +15,13 @@ static inline weft__waiter *weft__waiter_self(void)
     return WEFT__LIKELY(weft__here.task) ? &weft__here.task->waiter : weft__waiter_of_thread();
 }
 
+/* Whether the caller's stack is copied away while it is parked, so that others must not touch it.
+ */
+static inline bool weft__stack_is_shared(void)
+{
+    return weft__here.task && weft__here.task->job.special;
+}
+
 /* The task of a waiter whose `worker` is not NULL. */
 static inline weft__task *weft__task_of(weft__waiter *waiter)
 {
@@ -27,10 +34,14 @@ static inline uint64_t weft__next_ticket(void)
     return ++weft__here.last_ticket;
 }
 
+void weft__expose_to_cancel(weft__waiter *waiter);
+
 /* Call these just before a waiter sleeps and just after, to keep `reason` and `prepared`. */
 static inline void weft__park_begin(weft__waiter *waiter, const char *reason)
 {
     waiter->reason = reason ? reason : "park";
+    if (WEFT__UNLIKELY(waiter->cancellation) && !waiter->shielded)
+        weft__expose_to_cancel(waiter);
 }
 
 static inline void weft__park_end(weft__waiter *waiter)
@@ -63,7 +74,7 @@ static inline int weft__pass_on(weft__task *task, weft__job *job)
     if (job == &task->job)
         return 0;
     task->top = weft__fibers.current;
-    if (WEFT__UNLIKELY(!job || job->fn))
+    if (WEFT__UNLIKELY(!job || job->fn || job->special))
         return weft__switch_to_other(task->waiter.worker, job);
     return weft__switch_to_task(WEFT__CONTAINER(job, weft__task, job));
 }

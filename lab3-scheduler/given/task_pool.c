@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "registry.h"
 #include "task_pool.h"
 
 /* Smaller than any stack with its guard, so a block never gets pages that still have a guard. */
@@ -35,8 +36,9 @@ static block *open_block(weft__task_pool *pool)
     return block;
 }
 
-static weft__task *allocate(weft__task_pool *pool)
+weft__task *weft__task_allocate(weft__worker *worker)
 {
+    weft__task_pool *pool = &worker->pool;
     block *block = open_block(pool);
     if (!block)
         return NULL;
@@ -52,11 +54,16 @@ static weft__task *allocate(weft__task_pool *pool)
         weft__list_append(&pool->full_blocks, &block->link);
     }
     task->block = block;
+    task->top = &task->fiber;
+    task->job = (weft__job){0};
+    task->waiter.worker = worker;
+    task->extension = (weft__task_extension){0};
     return task;
 }
 
-static void deallocate(weft__task_pool *pool, weft__task *task)
+void weft__task_deallocate(weft__task *task)
 {
+    weft__task_pool *pool = &task->waiter.worker->pool;
     block *block = task->block;
     if (block->used == BLOCK_TASKS) {
         weft__list_remove(&pool->full_blocks, &block->link);
@@ -71,29 +78,46 @@ static void deallocate(weft__task_pool *pool, weft__task *task)
     }
 }
 
-weft__task *weft__task_create(weft__worker *worker, weft_fn main)
+weft__task *weft__task_create(weft__worker *worker, size_t stack_size)
 {
-    weft__task *task = allocate(&worker->pool);
+    weft__task *task = weft__task_allocate(worker);
     if (!task)
         return NULL;
-    weft_fiber_options options = {"task", worker->scheduler->options.stack_size};
-    if (weft__fiber_init(&task->fiber, main, task, &options)) {
-        deallocate(&worker->pool, task);
+    weft_fiber_options options = {WEFT__TASK_NAME, stack_size};
+    if (weft__fiber_init(&task->fiber, weft__task_main, task, &options)) {
+        weft__task_deallocate(task);
         return NULL;
     }
     /* Lab 2 must refuse to resume or destroy it, even while it is parked. */
     task->fiber.state = WEFT_FIBER_RUNNING;
-    task->top = &task->fiber;
-    task->waiter.worker = worker;
     return task;
 }
 
-static void free_spare(weft__task_pool *pool)
+void weft__task_destroy(weft__task *task)
 {
-    weft__task *task = weft__task_pool_take(pool);
     task->fiber.state = WEFT_FIBER_TERM;
     weft__fiber_fini(&task->fiber);
-    deallocate(pool, task);
+    weft__task_deallocate(task);
+}
+
+static void visit_blocks(const weft__list *blocks, void (*visit)(weft__task *, void *), void *arg)
+{
+    for (weft__link *link = blocks->first, *next; link; link = next) {
+        next = link->next;
+        block *block = WEFT__CONTAINER(link, struct weft__task_block, link);
+        weft__task *tasks = (weft__task *)(void *)block->pages.start;
+        for (size_t i = 0; i < block->ever_used; i++) {
+            if (tasks[i].fn)
+                visit(&tasks[i], arg);
+        }
+    }
+}
+
+void weft__for_each_task(weft__worker *worker, void (*visit)(weft__task *task, void *arg),
+                         void *arg)
+{
+    visit_blocks(&worker->pool.full_blocks, visit, arg);
+    visit_blocks(&worker->pool.open_blocks, visit, arg);
 }
 
 void weft__task_pool_survey(weft__task_pool *pool)
@@ -109,15 +133,16 @@ void weft__task_pool_trim(weft__task_pool *pool)
             pool->unneeded = 0;
             return;
         }
-        free_spare(pool);
+        weft__task_destroy(weft__task_pool_take(pool));
         pool->unneeded--;
+        pool->freed++;
     }
 }
 
 void weft__task_pool_empty(weft__task_pool *pool)
 {
     while (pool->count > 0)
-        free_spare(pool);
+        weft__task_destroy(weft__task_pool_take(pool));
 }
 
 void weft__task_pool_destroy(weft__task_pool *pool)

@@ -7,8 +7,18 @@
 /* However long it is idle, a worker keeps this many finished tasks. */
 #define WEFT__TASKS_KEPT 32
 
-/* A task whose fiber will run main(task), or NULL if there is no memory for it. */
-weft__task *weft__task_create(weft__worker *worker, weft_fn main);
+#define WEFT__TASK_NAME "task"
+
+/* task.c: what every task's fiber runs. Its argument is the task. */
+void weft__task_main(void *arg);
+
+/* A task with a stack, or NULL if there is no memory for it. */
+weft__task *weft__task_create(weft__worker *worker, size_t stack_size);
+void weft__task_destroy(weft__task *task);
+
+/* The same for a task whose fiber is the caller's to set up. */
+weft__task *weft__task_allocate(weft__worker *worker);
+void weft__task_deallocate(weft__task *task);
 
 /* Marks the spare tasks that have not been needed since the last call. */
 void weft__task_pool_survey(weft__task_pool *pool);

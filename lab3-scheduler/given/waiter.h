@@ -23,6 +23,8 @@ typedef struct weft__wait_node {
     void *data;   /* for the list's user: a channel passes its value here */
 } weft__wait_node;
 
+#define WEFT__CANCELLED UINT64_MAX
+
 typedef struct weft__waiter {
     /* The open wait's ticket until a waker wins it, otherwise 0. Any thread. */
     _Atomic uint64_t ticket;
@@ -31,7 +33,11 @@ typedef struct weft__waiter {
 
     /* The waiter's own thread. */
     bool prepared;      /* a wait is open */
+    bool shielded;      /* cancellation does not end its waits for now */
     const char *reason; /* while it is parked */
+    /* NULL unless the task can be cancelled. It holds the latest wait's ticket, or WEFT__CANCELLED.
+     */
+    _Atomic uint64_t *cancellation;
 
     struct weft__worker *worker; /* constant; NULL for a plain thread */
     weft__wait_node node;        /* not on the stack, which may be copied away during the wait */

@@ -2,10 +2,14 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "registry.h"
 #include "task_pool.h"
 #include "worker_private.h"
 
 WEFT__THREAD_LOCAL weft__thread_state weft__here;
+
+weft__mutex weft__registry_lock;
+weft__list weft__schedulers;
 
 static void become(weft__worker *worker)
 {
@@ -19,11 +23,20 @@ static void become(weft__worker *worker)
 static void resign_in_child(void)
 {
     become(NULL);
+    weft__registry_lock = (weft__mutex){0};
+    weft__schedulers = (weft__list){0};
 }
 
 __attribute__((constructor)) static void resign_after_fork(void)
 {
     pthread_atfork(NULL, NULL, resign_in_child);
+}
+
+static void publish_thread(weft__worker *worker, const weft__thread_state *state)
+{
+    weft__lock(&weft__registry_lock);
+    worker->thread_state = state;
+    weft__unlock(&weft__registry_lock);
 }
 
 static void work(weft__worker *worker, void (*loop)(weft__worker *))
@@ -32,6 +45,8 @@ static void work(weft__worker *worker, void (*loop)(weft__worker *))
     worker->scheduling = weft_fiber_current();
     worker->next_poll = 0;
     become(worker);
+    publish_thread(worker, &weft__here);
+    weft__on_worker_start(worker);
     if (options->on_worker_start)
         options->on_worker_start(options->arg);
     weft__fp_save(&worker->fp_control);
@@ -39,6 +54,8 @@ static void work(weft__worker *worker, void (*loop)(weft__worker *))
     weft__watch_hand_over(worker);
     if (options->on_worker_stop)
         options->on_worker_stop(options->arg);
+    weft__on_worker_stop(worker);
+    publish_thread(worker, NULL);
     become(NULL);
 }
 
@@ -88,7 +105,11 @@ int weft__check_caller(weft_scheduler *scheduler)
 
 bool weft__is_idle(weft__worker *worker)
 {
-    return weft__runq_is_empty(worker->queue);
+    for (unsigned i = 0; i < weft__queues_in_use(worker); i++) {
+        if (!weft__runq_is_empty(worker->queues[i]))
+            return false;
+    }
+    return true;
 }
 
 bool weft__has_news(weft__worker *worker)
@@ -98,7 +119,7 @@ bool weft__has_news(weft__worker *worker)
 
 bool weft__is_drained(weft__worker *worker)
 {
-    return worker->live == 0 && !worker->starved.first && weft__is_idle(worker) &&
+    return weft__live_tasks(worker) == 0 && !worker->starved.first && weft__is_idle(worker) &&
            !weft__has_news(worker);
 }
 

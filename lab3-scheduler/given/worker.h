@@ -38,6 +38,31 @@ void weft__summon_watcher(weft_scheduler *scheduler);
 
 /* ---- Queueing. ---- */
 
+/* How many of the worker's queues may hold jobs. Until the final stage, only the first does. */
+static inline unsigned weft__queues_in_use(const weft__worker *worker)
+{
+    return WEFT__UNLIKELY(worker->has_priorities) ? WEFT__PRIORITIES : 1;
+}
+
+/* For any thread. Whether a job that came through the shared door is waiting. */
+static inline bool weft__has_mail(weft__worker *worker)
+{
+    for (unsigned i = 0; i < weft__queues_in_use(worker); i++) {
+        if (weft__runq_has_shared(worker->queues[i]))
+            return true;
+    }
+    return false;
+}
+
+static inline bool weft__has_stealable(weft__worker *worker)
+{
+    for (unsigned i = 0; i < weft__queues_in_use(worker); i++) {
+        if (weft__runq_has_stealable(worker->queues[i]))
+            return true;
+    }
+    return false;
+}
+
 /* Whether the calling thread is this worker's. The caller is worker 0's even while not working. */
 static inline bool weft__owns(const weft__worker *worker)
 {
@@ -79,10 +104,13 @@ static inline void weft__enqueue(weft__worker *worker, weft__job *job)
 {
     if (job->fn && worker->scheduler->count > 1)
         atomic_fetch_add_explicit(&worker->assigned, 1, memory_order_relaxed);
+    weft__runq *queue = worker->queues[job->priority];
+    if (WEFT__UNLIKELY(job->priority != WEFT__NORMAL) && !worker->has_priorities)
+        worker->has_priorities = true;
     if (!job->stealable && weft__owns(worker))
-        weft__runq_push_local(worker->queue, job);
+        weft__runq_push_local(queue, job);
     else
-        weft__runq_push_shared(worker->queue, job);
+        weft__runq_push_shared(queue, job);
 }
 
 /* Call this after queueing. It tickles the worker, unless that is the calling thread. */
@@ -90,7 +118,7 @@ static inline void weft__notify(weft__worker *worker)
 {
     if (!weft__owns(worker))
         weft__tickle(worker);
-    if (worker->scheduler->count > 1 && weft__runq_has_stealable(worker->queue))
+    if (worker->scheduler->count > 1 && weft__has_stealable(worker))
         weft__summon_watcher(worker->scheduler);
 }
 
@@ -109,16 +137,28 @@ static inline void weft__post(weft__worker *worker, weft__job *job)
     weft__visit_end(scheduler);
 }
 
+weft__job *weft__dequeue_by_priority(weft__worker *worker);
+
 /* For the worker's own thread. The next job, or NULL. */
 static inline weft__job *weft__dequeue(weft__worker *worker)
 {
-    return weft__runq_pop(worker->queue);
+    if (WEFT__UNLIKELY(worker->has_priorities))
+        return weft__dequeue_by_priority(worker);
+    return weft__runq_pop(worker->queues[WEFT__NORMAL]);
 }
 
-/* For any thread. Whether a job that came through the shared door is waiting. */
-static inline bool weft__has_mail(weft__worker *worker)
+/* For a counter that only the calling thread changes, which needs no locked instruction. */
+static inline void weft__count(atomic_size_t *counter)
 {
-    return weft__runq_has_shared(worker->queue);
+    size_t count = atomic_load_explicit(counter, memory_order_relaxed);
+    atomic_store_explicit(counter, count + 1, memory_order_relaxed);
+}
+
+/* Tasks that have started and not ended. */
+static inline size_t weft__live_tasks(const weft__worker *worker)
+{
+    size_t finished = worker->finished;
+    return worker->started - finished;
 }
 
 /* ---- Looking for events while busy (poll.c). ---- */
@@ -164,7 +204,8 @@ int weft__check_caller(weft_scheduler *scheduler);
 /* Runs loop(worker 0) on the caller's scheduling fiber. */
 void weft__work_as_caller(weft_scheduler *scheduler, void (*loop)(weft__worker *));
 
-/* Waits for the worker threads to end. Any number of threads may call it, any number of times. */
-void weft__join_workers(weft_scheduler *scheduler);
+/* Waits for the worker threads to end. Any number of threads may call it, any number of times.
+ * Returns what weft_scheduler_stop is to return: in this lab, always 0. */
+int weft__join_workers(weft_scheduler *scheduler);
 
 #endif

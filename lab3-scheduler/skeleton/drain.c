@@ -18,8 +18,9 @@ int weft_scheduler_run(weft_scheduler *scheduler)
     WEFT_TODO("3.3", scheduler);
 }
 
-/* Drains the scheduler, in either caller mode, and joins its threads. The workers may all have
- * drained already, and the scheduler may have stopped already. */
+/* Drains the scheduler, in either caller mode, and ends with `return
+ * weft__join_workers(scheduler)`. The workers may all have drained already, and the scheduler may
+ * have stopped already. */
 int weft_scheduler_stop(weft_scheduler *scheduler)
 {
     WEFT_TODO("3.3", scheduler);

@@ -85,8 +85,9 @@ int weft_scheduler_run(weft_scheduler *scheduler)
     // END TASK
 }
 
-/* Drains the scheduler, in either caller mode, and joins its threads. The workers may all have
- * drained already, and the scheduler may have stopped already. */
+/* Drains the scheduler, in either caller mode, and ends with `return
+ * weft__join_workers(scheduler)`. The workers may all have drained already, and the scheduler may
+ * have stopped already. */
 int weft_scheduler_stop(weft_scheduler *scheduler)
 {
     // BEGIN TASK 3.3
@@ -103,7 +104,6 @@ int weft_scheduler_stop(weft_scheduler *scheduler)
     weft__unlock(&scheduler->lock);
     if (use_caller && first)
         weft__work_as_caller(scheduler, weft__work);
-    weft__join_workers(scheduler);
-    return 0;
+    return weft__join_workers(scheduler);
     // END TASK
 }

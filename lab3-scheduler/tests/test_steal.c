@@ -97,7 +97,7 @@ bool __wrap_weft__may_steal(weft__worker *thief, weft__worker *victim)
 {
     if (!refuse_thefts)
         return __real_weft__may_steal(thief, victim);
-    refusals += weft__runq_has_stealable(victim->queue);
+    refusals += weft__has_stealable(victim);
     return false;
 }
 

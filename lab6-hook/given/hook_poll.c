@@ -95,6 +95,7 @@ static int ask_again(struct pollfd *fds, const watch *watches, nfds_t count)
 
 int weft__poll_until(struct pollfd *fds, nfds_t count, const char *reason, weft_time deadline)
 {
+    weft__on_hooked_call();
     int result = ask_kernel(fds, count);
     if (result != 0 || deadline <= 0)
         return result;

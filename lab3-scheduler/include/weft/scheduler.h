@@ -38,6 +38,8 @@ typedef struct weft_scheduler_options {
     const char *name;
     /* Of each task, as in weft_fiber_options. */
     size_t stack_size;
+    /* With the final stage: worker i stays on usable CPU i, counting round again if need be. */
+    bool pin_workers;
     /* NULL gives the most capable driver that is linked. */
     const weft_driver *driver;
     /* Called on a worker's thread, outside any task, each time it begins and ends working. */

@@ -31,6 +31,9 @@ int weft_run_with(const weft_scheduler_options *options, weft_fn fn, void *arg);
 bool weft_hooks_enable(bool on);
 bool weft_hooks_enabled(void);
 
+/* Whether a hooked call would park: the hooks are on, and the caller is a task on the IO driver. */
+bool weft_hooks_active(void);
+
 /* connect(2) with a deadline in place of SO_SNDTIMEO, whether or not the socket is non-blocking.
  * Returns 0 or a negative errno value: -ETIMEDOUT at the deadline, after which the socket should be
  * closed, and -ENOTSUP outside a task or with the hooks off. */

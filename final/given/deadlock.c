@@ -1,0 +1,146 @@
+/* A scheduler whose creator is waiting for it to stop is deadlocked if every worker sleeps with
+ * nothing pending, and the process has no other thread that could wake one.
+ *
+ * A worker that goes to sleep with nothing pending marks itself as stalled, and looks a little
+ * later. If some other thread is in the way it looks again, at ever longer intervals, since that
+ * may end. */
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "handle.h"
+
+#include "observe.h"
+#include "select.h"
+#include "task_pool.h"
+
+#define FIRST_LOOK (50 * WEFT_MILLISECOND)
+
+/* Memory may come back from outside the process, so a task that waits for a stack gets longer. */
+#define STARVED_FOR WEFT_SECOND
+
+weft_time weft__note_stall(weft__worker *worker)
+{
+    weft__worker_extension *stall = &worker->extension;
+    if (!worker->scheduler->options.use_caller || worker->expects_events)
+        return WEFT_NEVER;
+    /* Waking counts one turn. If that is all, it has run nothing since it last stalled. */
+    uint64_t turn = worker->turns;
+    if (turn != stall->quiet_turn + 1 || stall->next_check == 0) {
+        stall->quiet_since = weft_now();
+        stall->next_check = stall->quiet_since + (worker->starved.first ? STARVED_FOR : FIRST_LOOK);
+    }
+    stall->quiet_turn = turn;
+    stall->stalled_at_turn = turn + 1;
+    return stall->next_check;
+}
+
+/* The sum of the marks, which changes if any worker has been awake; 0 if one could have work. */
+static uint64_t survey(weft_scheduler *scheduler)
+{
+    uint64_t sum = 0;
+    size_t waiting = scheduler->starving;
+    for (unsigned i = 0; i < scheduler->count; i++) {
+        weft__worker *worker = &scheduler->workers[i];
+        weft_timers *timers = weft_scheduler_timers(scheduler, i);
+        /* In this order: a worker drops its mark before it takes in either. */
+        if (weft__has_mail(worker) || (timers && weft_timers_count(timers) > 0))
+            return 0;
+        uint64_t mark = worker->extension.stalled_at_turn;
+        if (mark == 0)
+            return 0;
+        sum += mark;
+        waiting += weft__live_tasks(worker);
+    }
+    return waiting > 0 ? sum : 0;
+}
+
+/* A folder has two links more than it has folders in it. Without /proc, we cannot know. */
+static bool has_other_threads(const weft_scheduler *scheduler)
+{
+    size_t ours = scheduler->count + weft__monitor_threads();
+    struct stat threads;
+    return stat("/proc/self/task", &threads) || threads.st_nlink != ours + 2;
+}
+
+static bool is_deadlocked(weft_scheduler *scheduler)
+{
+    weft__lock(&scheduler->lock);
+    bool stopping = scheduler->stopping;
+    weft__unlock(&scheduler->lock);
+    uint64_t before = stopping ? survey(scheduler) : 0;
+    return before && !has_other_threads(scheduler) && survey(scheduler) == before;
+}
+
+static void declare(weft_scheduler *scheduler)
+{
+    static weft__mutex one_at_a_time;
+    if (!weft__try_lock(&one_at_a_time))
+        return;
+    if (!scheduler->failure && is_deadlocked(scheduler)) {
+        bool starving = scheduler->starving;
+        if (starving) {
+            weft__warn(
+                "deadlock: no task can end until others start, and there is no room for their "
+                "stacks (%zu are in use): the limit is memory, ulimit -v or vm.max_map_count",
+                weft_fiber_count());
+        } else {
+            weft__warn(
+                "deadlock: every task waits for ever, and nothing is left that could wake one");
+            weft__dump(STDERR_FILENO, scheduler);
+        }
+        scheduler->failure = starving ? -ENOMEM : -EDEADLK;
+        for (unsigned i = 0; i < scheduler->count; i++)
+            scheduler->workers[i].driver->kind->wake(scheduler->workers[i].driver);
+    }
+    weft__unlock(&one_at_a_time);
+}
+
+/* The task is dropped where it stands: none of its code runs again, not even destructors. What it
+ * was waiting on is left fit to be destroyed. */
+static void abandon_task(weft__task *task, void *unused)
+{
+    (void)unused;
+    weft__waiter *waiter = &task->waiter;
+    if (waiter->reason == weft__select_reason)
+        weft__selection_abandon(waiter->node.data);
+    weft__unlink_node(&waiter->node);
+    waiter->ticket = 0;
+    weft__park_end(waiter);
+    for (weft_fiber *fiber = task->top; fiber != &task->fiber; fiber = fiber->resumer)
+        fiber->state = WEFT_FIBER_TERM;
+    free(task->extension.locals);
+    weft__handle_end(task, -EDEADLK);
+    task->fn = NULL;
+    weft__count(&waiter->worker->finished);
+    weft__special_destroy(task);
+}
+
+/* The registry's lock keeps the workers from changing one wait list at once. */
+static void abandon_all(weft__worker *worker)
+{
+    weft__lock(&weft__registry_lock);
+    if (worker->starved.first)
+        worker->scheduler->starving--;
+    for (weft__job *job; (job = weft__job_list_pop(&worker->starved));) {
+        if (job->fn)
+            weft__job_abandon(job, -EDEADLK);
+    }
+    weft__for_each_task(worker, abandon_task, NULL);
+    weft__unlock(&weft__registry_lock);
+}
+
+void weft__on_wake(weft__worker *worker)
+{
+    weft__worker_extension *stall = &worker->extension;
+    if (atomic_load_explicit(&stall->stalled_at_turn, memory_order_relaxed) == 0)
+        return;
+    weft_time now = weft_now();
+    if (now >= stall->next_check) {
+        declare(worker->scheduler);
+        stall->next_check = now + (now - stall->quiet_since);
+    }
+    if (worker->scheduler->failure)
+        abandon_all(worker);
+    stall->stalled_at_turn = 0;
+}

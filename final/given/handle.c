@@ -1,0 +1,229 @@
+/* Spawn, join and cancel. */
+#include <stdlib.h>
+
+#include "handle.h"
+#include "submission.h"
+#include "task_pool.h"
+
+_Static_assert((int)WEFT_PRIORITY_HIGH == WEFT__HIGH && (int)WEFT_PRIORITY_LOW == WEFT__LOW,
+               "a weft_priority is a job's priority");
+
+static void attach(weft__task *task, weft_task *handle)
+{
+    task->extension.handle = handle;
+    task->extension.used = true;
+    task->waiter.cancellation = &handle->cancellation;
+    weft__lock(&handle->lock);
+    handle->waiter = &task->waiter;
+    weft__unlock(&handle->lock);
+}
+
+static void run_spawned(void *arg)
+{
+    weft_task *handle = arg;
+    weft_set_name(handle->name);
+    if (handle->references > 1 || handle->cancellation == WEFT__CANCELLED) {
+        attach(weft__here.task, handle);
+        handle->result = handle->fn(handle->arg);
+        return;
+    }
+    /* Nobody can join or cancel it, so it needs no handle unless it calls weft_self. */
+    weft_task_fn fn = handle->fn;
+    arg = handle->arg;
+    free(handle);
+    void *result = fn(arg);
+    if (weft__here.task && weft__here.task->extension.handle)
+        weft__here.task->extension.handle->result = result;
+}
+
+static void finish(weft_task *handle, int error)
+{
+    weft__lock(&handle->lock);
+    handle->waiter = NULL;
+    handle->ended = true;
+    handle->error = error;
+    /* In a deadlock, the joiners are being abandoned too. */
+    if (!error)
+        weft__waitlist_wake_all(&handle->joiners, 0);
+    weft__unlock(&handle->lock);
+    weft_detach(handle);
+}
+
+void weft__handle_end(weft__task *task, int error)
+{
+    weft_task *handle = task->extension.handle;
+    task->extension.handle = NULL;
+    task->waiter.cancellation = NULL;
+    task->waiter.shielded = false;
+    if (handle)
+        finish(handle, error);
+}
+
+void weft__job_abandon(weft__job *job, int error)
+{
+    if (job->fn == run_spawned)
+        finish(job->arg, error);
+    if (!job->borrowed)
+        free(job);
+}
+
+void weft__on_task_end(weft__task *task)
+{
+    weft__locals_end(&task->extension.locals);
+    weft__handle_end(task, 0);
+}
+
+static bool are_valid(const weft_task_options *options)
+{
+    return (unsigned)options->priority < WEFT__PRIORITIES &&
+           options->stack_size <= WEFT_STACK_MAX &&
+           !(options->shared_stack && options->stack_size) &&
+           !(options->pinned && options->worker >= WEFT_MAX_WORKERS);
+}
+
+static int submit(weft_scheduler *scheduler, weft_task *handle, const weft_task_options *options)
+{
+    if (!weft__visit_begin(scheduler))
+        return -ESHUTDOWN;
+    int index = options->pinned ? (int)options->worker : WEFT_ANY_WORKER;
+    weft__job *job;
+    int error = weft__job_create(&job, scheduler, index, run_spawned, handle);
+    if (!error) {
+        job->priority = (unsigned char)options->priority;
+        job->special = handle->shared_stack || handle->stack_size;
+        weft__worker *worker = weft__choose_worker(scheduler, index);
+        weft__enqueue(worker, job);
+        weft__notify(worker);
+    }
+    weft__visit_end(scheduler);
+    return error;
+}
+
+int weft_spawn(weft_task **out, weft_task_fn fn, void *arg, const weft_task_options *options)
+{
+    static const weft_task_options defaults;
+    if (!options)
+        options = &defaults;
+    if (!fn || !are_valid(options))
+        return -EINVAL;
+    weft_scheduler *scheduler = options->scheduler ? options->scheduler : weft_scheduler_current();
+    if (!scheduler)
+        return -EPERM;
+    weft_task *handle = malloc(sizeof *handle);
+    if (!handle)
+        return -ENOMEM;
+    *handle = (weft_task){.fn = fn,
+                          .arg = arg,
+                          .stack_size = options->stack_size,
+                          .shared_stack = options->shared_stack,
+                          .name = WEFT__TASK_NAME,
+                          .references = out ? 2 : 1};
+    if (options->name)
+        weft__copy_name(handle->name, sizeof handle->name, options->name);
+    /* Before the task can run, since it may well look there. */
+    weft_task *before = out ? *out : NULL;
+    if (out)
+        *out = handle;
+    int error = submit(scheduler, handle, options);
+    if (error) {
+        free(handle);
+        if (out)
+            *out = before;
+    }
+    return error;
+}
+
+int weft_self(weft_task **out)
+{
+    weft__task *task = weft__here.task;
+    if (!task)
+        return -EPERM;
+    if (!task->extension.handle) {
+        weft_task *handle = malloc(sizeof *handle);
+        if (!handle)
+            return -ENOMEM;
+        *handle = (weft_task){.references = 1};
+        attach(task, handle);
+    }
+    task->extension.handle->references++;
+    *out = task->extension.handle;
+    return 0;
+}
+
+int weft_join_until(weft_task *task, void **result, weft_time deadline)
+{
+    if (weft__here.task && weft__here.task->extension.handle == task)
+        return -EDEADLK;
+    weft__lock(&task->lock);
+    int error = task->error;
+    if (task->ended)
+        weft__unlock(&task->lock);
+    else
+        error = weft__wait_in(&task->joiners, &task->lock, NULL, "join", deadline);
+    if (error)
+        return error;
+    if (result)
+        *result = task->result;
+    weft_detach(task);
+    return 0;
+}
+
+int weft_join(weft_task *task, void **result)
+{
+    return weft_join_until(task, result, WEFT_NEVER);
+}
+
+void weft_detach(weft_task *task)
+{
+    if (task && --task->references == 0)
+        free(task);
+}
+
+/* The lock keeps the task from ending, and so its scheduler from going away, during the wake. */
+void weft_cancel(weft_task *task)
+{
+    weft__lock(&task->lock);
+    uint64_t ticket = atomic_exchange(&task->cancellation, WEFT__CANCELLED);
+    if (task->waiter)
+        weft_wake((weft_token){task->waiter, ticket}, -ECANCELED);
+    weft__unlock(&task->lock);
+}
+
+bool weft_cancelled(void)
+{
+    const weft__task *task = weft__here.task;
+    return task && task->waiter.cancellation && *task->waiter.cancellation == WEFT__CANCELLED;
+}
+
+bool weft_shield(bool on)
+{
+    weft__task *task = weft__here.task;
+    if (!task)
+        return false;
+    bool was = task->waiter.shielded;
+    task->waiter.shielded = on;
+    task->extension.used = true;
+    return was;
+}
+
+int weft_set_name(const char *name)
+{
+    weft__task *task = weft__here.task;
+    if (!task || !name)
+        return task ? -EINVAL : -EPERM;
+    task->extension.used = true;
+    weft__copy_name(task->fiber.name, sizeof task->fiber.name, name);
+    return 0;
+}
+
+int weft_set_priority(weft_priority priority)
+{
+    weft__task *task = weft__here.task;
+    if (!task)
+        return -EPERM;
+    /* During an open wait, a waker may be reading it. */
+    if ((unsigned)priority >= WEFT__PRIORITIES || task->waiter.prepared)
+        return -EINVAL;
+    task->job.priority = (unsigned char)priority;
+    return 0;
+}

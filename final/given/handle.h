@@ -1,0 +1,35 @@
+/* What a weft_task is, and what this stage's given files need from each other to end a task. */
+#ifndef WEFT__HANDLE_H
+#define WEFT__HANDLE_H
+
+#include "waiting.h"
+
+struct weft_task {
+    /* Constant: what weft_spawn was asked for. */
+    weft_task_fn fn;
+    void *arg;
+    size_t stack_size;
+    bool shared_stack;
+    char name[WEFT_NAME_SIZE];
+
+    atomic_uint references;        /* the task holds one until it ends */
+    _Atomic uint64_t cancellation; /* see weft__waiter */
+    void *result;                  /* written by the task, before it ends */
+
+    weft__mutex lock;     /* guards the rest */
+    weft__waiter *waiter; /* while the task is running */
+    bool ended;
+    int error;
+    weft__waitlist joiners;
+};
+
+/* handle.c: the task has ended (error 0) or has been abandoned. It lets go of its handle. */
+void weft__handle_end(weft__task *task, int error);
+
+/* handle.c: gives up on a job that could not start. */
+void weft__job_abandon(weft__job *job, int error);
+
+/* local.c: runs the destructors of the calling task's values, and frees their array. */
+void weft__locals_end(struct weft__locals **values);
+
+#endif

@@ -1,0 +1,57 @@
+/* What the dump, the trace, the watchdog and the deadlock check need from each other. */
+#ifndef WEFT__OBSERVE_H
+#define WEFT__OBSERVE_H
+
+#include <weft/debug.h>
+
+#include "registry.h"
+#include "waiting.h"
+
+/* Bits of a worker's `observed`. */
+enum {
+    WEFT__TRACED = 1,
+    WEFT__WANTED = 2
+};
+
+/* trace.c. All for the worker's own thread; all but the first only while it is WEFT__TRACED. */
+void weft__trace_start(weft__worker *worker);
+void weft__trace_stop(weft__worker *worker);
+void weft__trace_turn_begins(weft__worker *worker);
+void weft__trace_turn_ends(weft__worker *worker);
+void weft__trace_flush(weft__worker *worker);
+
+/* deadlock.c: returns when to look again. */
+weft_time weft__note_stall(weft__worker *worker);
+
+/* dump.c: weft_dump for one scheduler, or with NULL for all. */
+int weft__dump(int fd, const weft_scheduler *only);
+
+/* monitor.c: how many threads it has, 0 or 1. */
+unsigned weft__monitor_threads(void);
+
+/* hold.c, with the registry's lock held. */
+typedef enum weft__stillness {
+    WEFT__STILL,  /* no task is running */
+    WEFT__STUCK,  /* one task is running, and the worker will stop when that gives way */
+    WEFT__MOVING, /* it would not answer: its tasks must not be looked at */
+} weft__stillness;
+
+/* Has another thread's worker stop at its next turn, until weft__let_go and the release of the
+ * lock. */
+weft__stillness weft__hold(weft__worker *worker);
+void weft__let_go(weft__worker *worker);
+
+/* The backtrace of the worker that weft__hold has just found stuck. Returns how many frames there
+ * are. */
+int weft__stuck_backtrace(void ***frames);
+
+#define WEFT__MAX_FRAMES 48
+
+/* The task that another thread's worker is running at this instant, or NULL. */
+__attribute__((no_sanitize("thread"))) static inline weft__task *
+weft__peek_task(const weft__worker *worker)
+{
+    return worker->thread_state ? *(weft__task *const volatile *)&worker->thread_state->task : NULL;
+}
+
+#endif

@@ -1,0 +1,91 @@
+/* What this stage does as a worker starts, stops, sleeps and takes turns. */
+#include <sched.h>
+#include <stdlib.h>
+
+#include "observe.h"
+
+/* The caller of weft_run gets its CPUs back afterwards. 8,192 is the most that Linux supports. */
+typedef struct cpu_mask {
+    cpu_set_t sets[8192 / CPU_SETSIZE];
+} cpu_mask;
+
+static void pin(weft__worker *worker)
+{
+    cpu_mask *before = malloc(sizeof *before);
+    if (before && sched_getaffinity(0, sizeof *before, before->sets) == 0 &&
+        weft_thread_pin(worker->index % weft_cpu_count()) == 0) {
+        worker->extension.cpus_before = before;
+        return;
+    }
+    free(before);
+    weft__warn("cannot pin worker %u to a CPU", worker->index);
+}
+
+static void unpin(weft__worker *worker)
+{
+    cpu_mask *before = worker->extension.cpus_before;
+    if (before)
+        sched_setaffinity(0, sizeof *before, before->sets);
+    free(before);
+    worker->extension.cpus_before = NULL;
+}
+
+static bool is_traced(const weft__worker *worker)
+{
+    return worker->extension.trace != NULL;
+}
+
+void weft__on_worker_start(weft__worker *worker)
+{
+    worker->extension.thread_id = weft_thread_id(NULL);
+    if (worker->scheduler->options.pin_workers)
+        pin(worker);
+    weft__trace_start(worker);
+}
+
+void weft__on_worker_stop(weft__worker *worker)
+{
+    if (is_traced(worker))
+        weft__trace_stop(worker);
+    unpin(worker);
+}
+
+weft_time weft__on_sleep(weft__worker *worker)
+{
+    if (is_traced(worker))
+        weft__trace_flush(worker);
+    return weft__note_stall(worker);
+}
+
+bool weft__observe_turn(weft__worker *worker)
+{
+    if (is_traced(worker))
+        weft__trace_turn_ends(worker);
+    return worker->extension.observed & WEFT__WANTED;
+}
+
+void weft__observe_loop(weft__worker *worker)
+{
+    if (worker->extension.observed & WEFT__WANTED) {
+        worker->extension.held = true;
+        weft__lock(&weft__registry_lock);
+        worker->extension.held = false;
+        weft__unlock(&weft__registry_lock);
+    }
+    if (is_traced(worker))
+        weft__trace_turn_begins(worker);
+}
+
+int weft_scheduler_stats(const weft_scheduler *scheduler, unsigned worker, weft_worker_stats *out)
+{
+    if (worker >= scheduler->count)
+        return -EINVAL;
+    const weft__worker *its = &scheduler->workers[worker];
+    out->finished = its->finished;
+    out->started = its->started;
+    out->live = out->started - out->finished;
+    out->turns = its->turns;
+    out->steals = its->steals;
+    out->sleeps = its->sleeps;
+    return 0;
+}

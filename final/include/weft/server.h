@@ -1,0 +1,32 @@
+/* A TCP server with a task for each connection. */
+#ifndef WEFT_SERVER_H
+#define WEFT_SERVER_H
+
+#include <weft/base.h>
+
+WEFT_BEGIN_DECLS
+
+/* Serves one connection with ordinary blocking calls. It must not close `fd`. */
+typedef void (*weft_connection_fn)(int fd, void *arg);
+
+/* Returns a listening socket, close-on-exec, which the caller owns. `address` is a numeric IPv4 or
+ * IPv6 address; NULL gives 127.0.0.1. If *port is 0 the kernel chooses one, and *port is set to it.
+ * -EINVAL if the address is not numeric, or the error of socket, bind or listen. */
+int weft_listen(const char *address, uint16_t *port);
+
+/* Accepts connections on a blocking listener. Each gets a new task, which calls serve(fd, arg) and
+ * then closes the connection. Connections are close-on-exec.
+ *
+ * When descriptors or memory run out it waits a little and tries again, so clients wait in the
+ * backlog; one that it has accepted and cannot start a task for is closed. A connection that fails
+ * before it is accepted, or a timeout on the listener, does not stop it.
+ *
+ * It stops accepting when the listener is shut down or closed, and then returns 0; or when the
+ * calling task is cancelled, and then returns -ECANCELED. Either way it returns only after every
+ * call of `serve` has, and does not close the listener. At once: -ENOTSUP outside a task or with
+ * the hooks off; -EINVAL if `serve` is NULL or `listener` is not a listening socket; -ENOMEM. */
+int weft_serve(int listener, weft_connection_fn serve, void *arg);
+
+WEFT_END_DECLS
+
+#endif

@@ -1,0 +1,20 @@
+#include "extension.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define DEFAULT __attribute__((weak))
+
+// clang-format off
+// NOLINTBEGIN(misc-unused-parameters)
+DEFAULT void weft__on_worker_start(weft__worker *worker) {}
+DEFAULT void weft__on_worker_stop(weft__worker *worker) {}
+DEFAULT weft_time weft__on_sleep(weft__worker *worker) { return WEFT_NEVER; }
+DEFAULT void weft__on_wake(weft__worker *worker) {}
+DEFAULT bool weft__observe_turn(weft__worker *worker) { return false; }
+DEFAULT void weft__observe_loop(weft__worker *worker) {}
+DEFAULT void weft__on_task_end(weft__task *task) {}
+DEFAULT weft__task *weft__special_create(weft__worker *worker, const weft__job *job) { return NULL; }
+DEFAULT bool weft__special_enter(weft__task *task) { return false; }
+DEFAULT void weft__special_destroy(weft__task *task) {}
+DEFAULT void weft__on_hooked_call(void) {}
+// NOLINTEND(misc-unused-parameters)
+// clang-format on

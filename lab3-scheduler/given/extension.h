@@ -1,0 +1,68 @@
+/* Where the final stage attaches to the scheduler. You need none of this for lab 3.
+ * Each function does nothing until final's definition replaces the weak one in extension.c. */
+#ifndef WEFT__EXTENSION_H
+#define WEFT__EXTENSION_H
+
+#include "driver.h"
+#include "fiber_internal.h"
+#include "job.h"
+
+typedef struct weft__task weft__task;
+
+/* What final keeps in each task. */
+typedef struct weft__task_extension {
+    struct weft_task *handle;
+    struct weft__locals *locals;
+    struct weft__saved_stack *saved; /* a shared stack's contents, while another task has it */
+    unsigned short held_locks;       /* pthread locks: the time slice does not end under one */
+    bool used;                       /* call weft__on_task_end, and reset the name for the next */
+    bool dedicated;                  /* made by weft__special_create, so not for the pool */
+} weft__task_extension;
+
+/* And in each worker. */
+typedef struct weft__worker_extension {
+    atomic_uint observed; /* not 0: call the two weft__observe functions */
+    atomic_bool held;
+    struct weft__trace *trace;
+    atomic_int thread_id;
+    void *cpus_before;
+
+    uint64_t slice_turn;
+    unsigned slice_calls;
+    weft_time slice_ends;
+
+    weft_fiber *shared_stack;
+    weft__task *occupant;
+    size_t sharers;
+
+    _Atomic uint64_t stalled_at_turn;
+    uint64_t quiet_turn;
+    weft_time quiet_since, next_check;
+
+    uint64_t watchdog_turn;
+    weft_time watchdog_since;
+} weft__worker_extension;
+
+void weft__on_worker_start(weft__worker *worker);
+void weft__on_worker_stop(weft__worker *worker);
+
+/* Round the driver's wait. The first returns the latest time at which the wait may end. */
+weft_time weft__on_sleep(weft__worker *worker);
+void weft__on_wake(weft__worker *worker);
+
+/* At the end of a task's turn; true sends it to the scheduling fiber, which calls the second. */
+bool weft__observe_turn(weft__worker *worker);
+void weft__observe_loop(weft__worker *worker);
+
+/* On the task itself, after its function has returned. */
+void weft__on_task_end(weft__task *task);
+
+/* For `special` jobs, on the scheduling fiber. The first two fail if there is no memory. */
+weft__task *weft__special_create(weft__worker *worker, const weft__job *job);
+bool weft__special_enter(weft__task *task);
+void weft__special_destroy(weft__task *task);
+
+/* Before each hooked call that lab 6 makes for a task. */
+void weft__on_hooked_call(void);
+
+#endif
