@@ -1,0 +1,134 @@
+/* Task 6.1: weft_run. */
+#include "task_support.h"
+
+static atomic_int runs;
+static bool hooks_are_missing;
+
+int __real_weft__check_hooks(void);
+
+int __wrap_weft__check_hooks(void)
+{
+    return hooks_are_missing ? -ENOSYS : __real_weft__check_hooks();
+}
+
+static void count_run(void *unused)
+{
+    (void)unused;
+    CHECK(weft__hooked());
+    runs++;
+}
+
+static void check_where_we_run(void *callers_id)
+{
+    CHECK_EQ(test_thread_id(), *(pid_t *)callers_id);
+    CHECK_EQ(weft_worker_index(), 0);
+    CHECK_EQ(weft_scheduler_workers(weft_scheduler_current()), 3);
+    runs++;
+}
+
+GRADED_TEST(run_starts_fn_on_the_callers_thread, "6.1", 2,
+            "The caller is worker 0, and fn runs there: do not let the scheduler choose.")
+{
+    pid_t id = test_thread_id();
+    for (int round = 1; round <= (int)scaled(20, 2); round++) {
+        CHECK_OK(weft_run(3, check_where_we_run, &id));
+        CHECK_EQ(runs, round);
+        CHECK_NULL(weft_scheduler_current());
+    }
+}
+
+static void sleep_then_send(void *unused)
+{
+    CHECK_OK(weft_sleep(2 * WEFT_MILLISECOND));
+    kernel_send(ends.peer, "x");
+    count_run(unused);
+}
+
+static void wait_for_byte(void *unused)
+{
+    CHECK_OK(weft_io_wait(ends.ours, WEFT_READ, WEFT_NEVER));
+    count_run(unused);
+}
+
+static void start_both(void *unused)
+{
+    CHECK_OK(weft_go(wait_for_byte, unused));
+    CHECK_OK(weft_go(sleep_then_send, unused));
+}
+
+GRADED_TEST(run_waits_for_every_task, "6.1", 2,
+            "fn may end long before the tasks that it started, which need timers and epoll.")
+{
+    ends_open_unix(SOCK_STREAM);
+    CHECK_OK(weft_run(2, start_both, NULL));
+    CHECK_EQ(runs, 2);
+    ends_close();
+}
+
+static void count_worker(void *count)
+{
+    ++*(atomic_int *)count;
+}
+
+GRADED_TEST(run_with_takes_all_options_but_two, "6.1", 2,
+            "Work on a copy of the options, which may be NULL. Two of their fields are yours.")
+{
+    atomic_int started = 0;
+    weft_scheduler_options options = {.workers = 3,
+                                      .driver = &weft_basic_driver,
+                                      .on_worker_start = count_worker,
+                                      .arg = &started};
+    CHECK_OK(weft_run_with(&options, count_run, NULL));
+    CHECK_EQ(started, 3);
+    CHECK(!options.use_caller);
+    CHECK_PTR_EQ(options.driver, &weft_basic_driver);
+    pid_t id = test_thread_id();
+    CHECK_OK(weft_run_with(&options, check_where_we_run, &id));
+    CHECK_OK(weft_run_with(NULL, count_run, NULL));
+    CHECK_EQ(runs, 3);
+}
+
+static void run_inside_a_task(void)
+{
+    CHECK_EQ(weft_run(1, count_run, NULL), -EDEADLK);
+}
+
+GRADED_TEST(run_refuses_what_cannot_work, "6.1", 2,
+            "<weft/hook.h> lists the errors. Find them before you create anything.")
+{
+    CHECK_EQ(weft_run(1, NULL, NULL), -EINVAL);
+    CHECK_EQ(weft_run(WEFT_MAX_WORKERS + 1, count_run, NULL), -EINVAL);
+    run_as_only_task(run_inside_a_task);
+    hooks_are_missing = true;
+    CHECK_EQ(weft_run(1, count_run, NULL), -ENOSYS);
+    CHECK_EQ(runs, 0);
+}
+
+GRADED_TEST(run_puts_the_hooks_back_as_they_were, "6.1", 1,
+            "The hooks are on while the caller works. weft_hooks_enable says what they were.")
+{
+    for (int were_on = 0; were_on <= 1; were_on++) {
+        weft_hooks_enable(were_on);
+        CHECK_OK(weft_run(1, count_run, NULL));
+        CHECK_EQ(weft_hooks_enabled(), were_on);
+    }
+    CHECK_EQ(runs, 2);
+}
+
+GRADED_TEST(run_cleans_up_after_any_failure, "6.1", 1,
+            "Submitting can fail too. Report it, destroy the scheduler and restore the hooks.")
+{
+    weft_hooks_enable(false);
+    for (unsigned nth = 1;; nth++) {
+        test_note("allocation %u fails", nth);
+        runs = 0;
+        fault_alloc(nth);
+        int result = weft_run(1, count_run, NULL);
+        bool failed = fault_clear();
+        CHECK_EQ(result, runs == 1 ? 0 : -ENOMEM);
+        CHECK(!weft_hooks_enabled());
+        if (!failed)
+            break;
+    }
+    CHECK_EQ(runs, 1);
+}

@@ -1,0 +1,167 @@
+/* Task 6.2: sleep, usleep and nanosleep. */
+#include "task_support.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+
+static struct timespec remaining;
+
+static ssize_t nanosleep_an_hour(void)
+{
+    return nanosleep(&(struct timespec){.tv_sec = 3600}, &remaining);
+}
+
+static ssize_t nanosleep_for_ever(void)
+{
+    return nanosleep(&(struct timespec){LONG_MAX, 999999999}, NULL);
+}
+
+/* 71 minutes. A thousand times this is 296 in 32 bits. */
+static ssize_t usleep_over_an_hour(void)
+{
+    return usleep(4290672329u);
+}
+
+static ssize_t sleep_an_hour(void)
+{
+    return sleep(3600);
+}
+
+GRADED_IN_TASK(sleeps_let_other_tasks_run, "6.2", 3,
+               "Each of the three parks its task once, for the whole time, and not its thread.")
+{
+    ssize_t (*const sleeps[])(void) = {nanosleep_an_hour, usleep_over_an_hour, sleep_an_hour};
+    side_task sleepers[WEFT__LENGTH(sleeps)];
+    for (size_t i = 0; i < WEFT__LENGTH(sleeps); i++) {
+        test_note("%s", (const char *[]){"nanosleep", "usleep", "sleep"}[i]);
+        START_PARKED(&sleepers[i], sleeps[i]);
+    }
+    for (size_t i = 0; i < WEFT__LENGTH(sleeps); i++)
+        CHECK_NE(side_cancel(&sleepers[i]), 0);
+}
+
+static void sleep_briefly(void)
+{
+    for (int round = 0; round < 3; round++) {
+        weft_time start = weft_now();
+        CHECK_OK(usleep(900));
+        CHECK_LASTED(start, 900 * WEFT_MICROSECOND);
+        start = weft_now();
+        CHECK_OK(nanosleep(&(struct timespec){.tv_nsec = 1900000}, &remaining));
+        CHECK_LASTED(start, 1900 * WEFT_MICROSECOND);
+    }
+    CHECK_OK(usleep(0));
+    CHECK_OK(sleep(0));
+}
+
+GRADED_TEST(sleeps_never_end_early, "6.2", 3,
+            "Stay in nanoseconds: 900 microseconds are not 0 milliseconds.")
+{
+    run_as_only_task(sleep_briefly);
+    test_note("after the runtime has stopped");
+    sleep_briefly();
+}
+
+GRADED_IN_TASK(nanosleep_checks_its_argument, "6.2", 2,
+               "See ERRORS in nanosleep(2). A hook fails as libc does, with -1 and errno.")
+{
+    CHECK_ERRNO(nanosleep(&(struct timespec){0, 1000000000}, NULL), EINVAL);
+    CHECK_ERRNO(nanosleep(&(struct timespec){0, -1}, NULL), EINVAL);
+    CHECK_ERRNO(nanosleep(&(struct timespec){-1, 0}, NULL), EINVAL);
+    /* Valgrind would object if a right solution left this one to the kernel. */
+    if (!under_valgrind())
+        CHECK_ERRNO(nanosleep(NULL, NULL), EFAULT);
+}
+
+GRADED_IN_TASK(a_huge_sleep_does_not_overflow, "6.2", 1,
+               "Seconds times 10^9 can overflow, and so can now plus that. See given/util.h in "
+               "lab 1, and weft_after.")
+{
+    side_task sleeper;
+    START_PARKED(&sleeper, nanosleep_for_ever);
+    CHECK_ERRNO(side_cancel(&sleeper), ECANCELED);
+}
+
+GRADED_IN_TASK(a_cancelled_sleep_tells_what_was_left, "6.2", 2,
+               "nanosleep fills in `remaining`, usleep only fails, and sleep rounds up.")
+{
+    side_task sleeper;
+    weft_time start = weft_now();
+    START_PARKED(&sleeper, nanosleep_an_hour);
+    CHECK_ERRNO(side_cancel(&sleeper), ECANCELED);
+    weft_time left = remaining.tv_sec * WEFT_SECOND + remaining.tv_nsec;
+    CHECK_LT(left, AN_HOUR);
+    CHECK_GE(left, AN_HOUR - (weft_now() - start));
+    CHECK_LT(remaining.tv_nsec, WEFT_SECOND);
+
+    START_PARKED(&sleeper, usleep_over_an_hour);
+    CHECK_ERRNO(side_cancel(&sleeper), ECANCELED);
+
+    start = weft_now();
+    START_PARKED(&sleeper, sleep_an_hour);
+    ssize_t seconds = side_cancel(&sleeper);
+    CHECK_LE(seconds, 3600);
+    CHECK_GE(seconds, 3600 - (weft_now() - start) / WEFT_SECOND);
+}
+
+static ssize_t sleep_all_three_ways(void)
+{
+    return usleep(500) || nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL) || sleep(0);
+}
+
+GRADED_IN_TASK(a_sleep_leaves_errno_alone, "6.2", 1,
+               "A call that succeeds ends with the errno that it began with, which need not be 0.")
+{
+    side_task sleeper;
+    side_start(&sleeper, sleep_all_three_ways);
+    while (!sleeper.done) {
+        errno = EBADF;
+        weft_yield();
+    }
+    CHECK_OK(side_finish(&sleeper));
+    CHECK_EQ(errno, UNTOUCHED);
+}
+
+static atomic_bool slept;
+
+static void sleep_without_timers(void *unused)
+{
+    (void)unused;
+    weft_time start = weft_now();
+    CHECK_OK(weft__hook_sleep_until(start + SHORT_WAIT));
+    CHECK_LASTED(start, SHORT_WAIT);
+    slept = true;
+}
+
+static void ignore_signal(int number)
+{
+    (void)number;
+}
+
+static void *interrupt_until_slept(void *thread)
+{
+    while (!slept) {
+        pthread_kill(*(pthread_t *)thread, SIGUSR1);
+        test_sleep_ns(2 * WEFT_MILLISECOND);
+    }
+    return NULL;
+}
+
+GRADED_TEST(a_sleep_without_a_timer_still_sleeps, "6.2", 2,
+            "If weft_sleep_until fails, block the thread until the deadline, past any signal. A "
+            "hook would bring you back here, so go to the kernel or to libc.")
+{
+    CHECK_OK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore_signal}, NULL));
+    pthread_t self = pthread_self(), interrupter;
+    CHECK_OK(pthread_create(&interrupter, NULL, interrupt_until_slept, &self));
+
+    /* On this driver, weft_sleep_until gives -ENOTSUP. */
+    weft_scheduler_options options = {
+        .workers = 1, .use_caller = true, .driver = &weft_basic_driver};
+    weft_scheduler *scheduler;
+    CHECK_OK(weft_scheduler_create(&scheduler, &options));
+    CHECK_OK(weft_scheduler_submit(scheduler, 0, sleep_without_timers, NULL));
+    weft_scheduler_destroy(scheduler);
+    CHECK_OK(pthread_join(interrupter, NULL));
+}

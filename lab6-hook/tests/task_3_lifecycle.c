@@ -1,0 +1,144 @@
+/* Task 6.3: socket and close. */
+#include "task_support.h"
+
+#include <pthread.h>
+
+static void make_sockets(void)
+{
+    errno = UNTOUCHED;
+    int plain = socket(AF_INET, SOCK_STREAM, 0);
+    int flagged = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    CHECK_EQ(errno, UNTOUCHED);
+    CHECK(!kernel_is_nonblocking(plain));
+    CHECK_EQ(WEFT__SYSCALL(SYS_fcntl, plain, F_GETFD), 0);
+    CHECK(kernel_is_nonblocking(flagged));
+    CHECK_EQ(WEFT__SYSCALL(SYS_fcntl, flagged, F_GETFD), FD_CLOEXEC);
+    CHECK_EQ(weft__socket_option(flagged, SO_TYPE), SOCK_DGRAM);
+    CHECK_ERRNO(socket(AF_UNIX, SOCK_STREAM, 99), EPROTONOSUPPORT);
+    kernel_close(plain);
+    kernel_close(flagged);
+}
+
+GRADED_TEST(socket_makes_just_what_was_asked_for, "6.3", 2,
+            "Pass the arguments on as they are, add no O_NONBLOCK, and keep libc's errno.")
+{
+    make_sockets();
+    run_as_only_task(make_sockets);
+}
+
+static ssize_t wait_to_read(void)
+{
+    return weft_io_wait(ends.ours, WEFT_READ, WEFT_NEVER);
+}
+
+GRADED_IN_TASK(socket_starts_its_number_afresh, "6.3", 2,
+               "The number's last owner may have been closed where no hook saw it. Tell the table "
+               "about each new socket, also with the hooks off.")
+{
+    for (int on = 1; on >= 0; on--) {
+        test_note("the hooks are %s", on ? "on" : "off");
+        ends_open_unix(SOCK_STREAM);
+        side_task waiter;
+        START_PARKED(&waiter, wait_to_read);
+        CHECK_OK(weft__sys_close(ends.ours));
+        weft_hooks_enable(on);
+        CHECK_EQ(socket(AF_INET, SOCK_STREAM, 0), ends.ours);
+        CHECK(weft__is_own_tcp(weft__flags_of(weft__fd_find(ends.ours))));
+        CHECK_EQ(side_finish(&waiter), -EBADF);
+        ends_close();
+    }
+}
+
+static void close_twice(void)
+{
+    ends_open_unix(SOCK_STREAM);
+    errno = UNTOUCHED;
+    CHECK_OK(close(ends.ours));
+    CHECK_EQ(errno, UNTOUCHED);
+    CHECK_EQ(WEFT__SYSCALL(SYS_fcntl, ends.ours, F_GETFD), -EBADF);
+    CHECK_ERRNO(close(ends.ours), EBADF);
+    CHECK_ERRNO(close(-1), EBADF);
+    kernel_close(ends.peer);
+}
+
+GRADED_TEST(close_returns_what_libc_does, "6.3", 1,
+            "Inside the hook, `close` is the hook. WEFT__LIBC(close) is libc's.")
+{
+    close_twice();
+    run_as_only_task(close_twice);
+}
+
+static void check_that_it_ends_waits(void (*close_ours)(void))
+{
+    ends_open_unix(SOCK_STREAM);
+    side_task first, second;
+    START_PARKED(&first, wait_to_read);
+    START_PARKED(&second, wait_to_read);
+    close_ours();
+    test_note("the descriptor is closed, so its waiters should wake");
+    CHECK_EQ(side_finish(&first), -EBADF);
+    CHECK_EQ(side_finish(&second), -EBADF);
+    kernel_close(ends.peer);
+}
+
+static void close_here(void)
+{
+    CHECK_OK(close(ends.ours));
+}
+
+GRADED_IN_TASK(close_ends_the_waits_with_ebadf, "6.3", 2,
+               "epoll says nothing when a descriptor is closed, so the hook has to.")
+{
+    check_that_it_ends_waits(close_here);
+}
+
+static void *close_and_end(void *unused)
+{
+    close_here();
+    return unused;
+}
+
+static void close_on_a_plain_thread(void)
+{
+    pthread_t thread;
+    CHECK_OK(pthread_create(&thread, NULL, close_and_end, NULL));
+    CHECK_OK(pthread_join(thread, NULL));
+}
+
+GRADED_IN_TASK(close_ends_the_waits_from_anywhere, "6.3", 1,
+               "The table is the whole process's. close does not ask weft__hooked().")
+{
+    check_that_it_ends_waits(close_on_a_plain_thread);
+    weft_hooks_enable(false);
+    check_that_it_ends_waits(close_here);
+}
+
+static int (*libc_close)(int fd);
+static weft__fd_ref successor;
+
+/* What another thread can do as soon as the kernel has freed the number. */
+static int close_and_reuse(int fd)
+{
+    int result = libc_close(fd);
+    if (fd == ends.ours && !successor.entry) {
+        CHECK_EQ(WEFT__SYSCALL(SYS_dup, ends.peer), fd);
+        CHECK_OK(weft__fd_ref_init(&successor, fd));
+    }
+    return result;
+}
+
+GRADED_IN_TASK(close_spares_the_numbers_next_owner, "6.3", 2,
+               "The moment libc's close has run, another thread can be given the same number.")
+{
+    ends_open_unix(SOCK_STREAM);
+    weft__fd_ref original;
+    CHECK_OK(weft__fd_ref_init(&original, ends.ours));
+    SPY_ON_LIBC(close, close_and_reuse, libc_close);
+    CHECK_OK(close(ends.ours));
+    if (!successor.entry)
+        FAIL("close did not call WEFT__LIBC(close)");
+    CHECK(weft__fd_ref_is_stale(&original));
+    if (weft__fd_ref_is_stale(&successor))
+        FAIL("close forgot a descriptor that somebody else had just opened");
+    ends_close();
+}

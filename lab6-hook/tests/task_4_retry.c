@@ -1,0 +1,180 @@
+/* Task 6.4: the retry path. */
+#include "task_script.h"
+
+static ssize_t retry(void)
+{
+    return weft__retry(&script.call);
+}
+
+GRADED_TEST(wait_limit_is_what_the_kernel_would_use, "6.4", 4,
+            "O_NONBLOCK comes first. Each direction has its own timeout, a timeout of zero means "
+            "none, and a pipe has none at all.")
+{
+    ends_open_unix(SOCK_STREAM);
+    CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_READ), WEFT_NEVER);
+    limit_waits(ends.ours, SO_RCVTIMEO, 2500 * WEFT_MILLISECOND);
+    CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_READ), 2500 * WEFT_MILLISECOND);
+    CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_WRITE), WEFT_NEVER);
+    limit_waits(ends.ours, SO_SNDTIMEO, AN_HOUR);
+    limit_waits(ends.ours, SO_RCVTIMEO, 0);
+    CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_READ), WEFT_NEVER);
+    CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_WRITE), AN_HOUR);
+    kernel_set_nonblocking(ends.ours);
+    CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_READ), 0);
+    CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_WRITE), 0);
+    ends_close();
+    CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_READ), 0);
+
+    int fds[2];
+    CHECK_OK(pipe(fds));
+    CHECK_EQ(weft__ask_wait_limit(fds[0], WEFT_READ), WEFT_NEVER);
+    kernel_close(fds[0]);
+    kernel_close(fds[1]);
+}
+
+GRADED_IN_TASK(retry_does_not_wait_unless_it_must_and_may, "6.4", 3,
+               "Attempt first. Only -EAGAIN leads to a wait, and not if the limit is 0.")
+{
+    ends_open_unix(SOCK_STREAM);
+    const ssize_t answers[] = {5, 0, -ECONNRESET, (ssize_t)1 << 30};
+    for (size_t i = 0; i < WEFT__LENGTH(answers); i++) {
+        SCRIPT(100, answers[i]);
+        CHECK_EQ(retry(), answers[i]);
+    }
+    kernel_set_nonblocking(ends.ours);
+    SCRIPT(100, -EAGAIN);
+    side_task side;
+    side_start(&side, retry);
+    if (!side.done)
+        FAIL("a call on a non-blocking descriptor has parked");
+    CHECK_EQ(side.result, -EAGAIN);
+    ends_close();
+}
+
+GRADED_IN_TASK(retry_attempts_once_for_each_wake, "6.4", 4,
+               "Ready only means worth trying: the attempt after a wake can give -EAGAIN again. "
+               "Between attempts, park in weft__call_wait.")
+{
+    ends_open_unix(SOCK_STREAM);
+    SCRIPT(100, -EAGAIN, -EAGAIN, -EAGAIN, 7);
+    side_task side;
+    side_start(&side, retry);
+    for (size_t wakes = 0; wakes < 3; wakes++) {
+        test_note("after %zu wakes", wakes);
+        CHECK_PARKED(&side);
+        CHECK_EQ(script.attempts, wakes + 1);
+        script_poke(&side);
+    }
+    CHECK_EQ(side_finish(&side), 7);
+    ends_close();
+}
+
+GRADED_IN_TASK(retry_times_out_as_the_kernel_does, "6.4", 3,
+               "When the time is up, attempt once more. If that fails too, the result is -EAGAIN, "
+               "not -ETIMEDOUT, and `deadline` is 0.")
+{
+    ends_open_unix(SOCK_STREAM);
+    limit_waits(ends.ours, SO_RCVTIMEO, SHORT_WAIT);
+    SCRIPT(100, -EAGAIN);
+    weft_time start = weft_now();
+    CHECK_EQ(retry(), -EAGAIN);
+    CHECK_LASTED(start, SHORT_WAIT);
+    CHECK_EQ(script.call.deadline, 0);
+
+    test_note("the data comes together with the timeout");
+    SCRIPT(100, -EAGAIN, 7);
+    CHECK_EQ(retry(), 7);
+    ends_close();
+}
+
+GRADED_IN_TASK(retry_keeps_one_deadline, "6.4", 3,
+               "A limit is a duration. Turn it into a deadline once, and only if the call has none "
+               "yet: see `has_deadline`.")
+{
+    ends_open_unix(SOCK_STREAM);
+    limit_waits(ends.ours, SO_RCVTIMEO, AN_HOUR);
+    SCRIPT(100, -EAGAIN, -EAGAIN, 7);
+    weft_time start = weft_now();
+    side_task side;
+    START_PARKED(&side, retry);
+    weft_time first_deadline = script.call.deadline;
+    CHECK(script.call.has_deadline);
+    CHECK_GE(first_deadline, start + AN_HOUR);
+    CHECK_LE(first_deadline, weft_now() + AN_HOUR);
+    script_poke(&side);
+    CHECK_EQ(script.call.deadline, first_deadline);
+    script_poke(&side);
+    CHECK_EQ(side_finish(&side), 7);
+
+    test_note("a hook brings its own deadline, much sooner than the socket's");
+    SCRIPT(100, -EAGAIN);
+    script.call.has_deadline = true;
+    script.call.deadline = weft_after(WEFT_MILLISECOND);
+    CHECK_EQ(retry(), -EAGAIN);
+    ends_close();
+}
+
+GRADED_IN_TASK(retry_passes_on_a_failed_wait, "6.4", 3,
+               "After -EBADF the number may be somebody else's, so make no further attempt.")
+{
+    ends_open_unix(SOCK_STREAM);
+    side_task side;
+    SCRIPT(100, -EAGAIN, 7);
+    START_PARKED(&side, retry);
+    CHECK_OK(weft_io_cancel(ends.ours, WEFT_READ));
+    CHECK_EQ(side_finish(&side), -ECANCELED);
+
+    SCRIPT(100, -EAGAIN, 7);
+    START_PARKED(&side, retry);
+    ends_close();
+    CHECK_EQ(side_finish(&side), -EBADF);
+    CHECK_EQ(script.attempts, 1);
+}
+
+static ssize_t read_a_byte(void)
+{
+    char byte;
+    ssize_t result = read(ends.ours, &byte, 1);
+    return result == 1 ? byte : result;
+}
+
+GRADED_IN_TASK(two_readers_of_a_pipe_get_a_byte_each, "6.4", 2,
+               "The given read hook uses your retry path. One byte wakes both readers, and the "
+               "loser waits again.")
+{
+    int fds[2];
+    CHECK_OK(pipe(fds));
+    ends = (struct two_ends){fds[0], fds[1]};
+    side_task first, second;
+    START_PARKED(&first, read_a_byte);
+    START_PARKED(&second, read_a_byte);
+    kernel_send(ends.peer, "a");
+    CHECK_EQ(side_finish(&first), 'a');
+    CHECK_PARKED(&second);
+    kernel_send(ends.peer, "b");
+    CHECK_EQ(side_finish(&second), 'b');
+    ends_close();
+}
+
+static bound_socket listener;
+
+static ssize_t accept_one(void)
+{
+    return accept(listener.fd, NULL, NULL);
+}
+
+GRADED_IN_TASK(accept_waits_for_a_client, "6.4", 2,
+               "The given accept hook uses your retry path, with the listener's SO_RCVTIMEO.")
+{
+    listener = listen_anywhere(AF_INET, 1);
+    side_task acceptor;
+    START_PARKED(&acceptor, accept_one);
+    ends.peer = socket(AF_INET, SOCK_STREAM, 0);
+    kernel_connect(ends.peer, &listener);
+    ends.ours = (int)side_finish(&acceptor);
+    CHECK_GE(ends.ours, 0);
+    limit_waits(listener.fd, SO_RCVTIMEO, WEFT_MILLISECOND);
+    CHECK_ERRNO(accept_one(), EAGAIN);
+    kernel_close(listener.fd);
+    ends_close();
+}

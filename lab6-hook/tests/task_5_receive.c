@@ -1,0 +1,192 @@
+/* Task 6.5: recvfrom, and through it recv and read on a socket. */
+#include "task_support.h"
+
+#include <pthread.h>
+
+static char received[16];
+
+static ssize_t receive(void)
+{
+    memset(received, 0, sizeof received);
+    return recv(ends.ours, received, sizeof received - 1, 0);
+}
+
+static void check_that_it_waits_for_data(void)
+{
+    side_task reader;
+    START_PARKED(&reader, receive);
+    kernel_send(ends.peer, "hello");
+    CHECK_EQ(side_finish(&reader), 5);
+    CHECK_EQ(errno, UNTOUCHED);
+    CHECK_STR_EQ(received, "hello");
+}
+
+GRADED_IN_TASK(recv_parks_until_something_happens, "6.5", 3,
+               "Data ends the wait, however little, and so does the end of the stream. The failed "
+               "attempt's EAGAIN must not stay in errno.")
+{
+    ends_open_tcp(0);
+    check_that_it_waits_for_data();
+    check_that_it_waits_for_data();
+    side_task reader;
+    START_PARKED(&reader, receive);
+    kernel_close(ends.peer);
+    CHECK_EQ(side_finish(&reader), 0);
+    kernel_close(ends.ours);
+}
+
+static ssize_t (*libc_recvfrom)(int, void *, size_t, int, __SOCKADDR_ARG, socklen_t *);
+
+static ssize_t watch_recvfrom(int fd, void *buffer, size_t size, int flags,
+                              struct sockaddr *address, socklen_t *room)
+{
+    if (kernel_is_nonblocking(fd))
+        FAIL("the socket is non-blocking during the attempt, which other threads can see");
+    if (!(flags & MSG_DONTWAIT))
+        FAIL("this attempt could block the worker");
+    return libc_recvfrom(fd, buffer, size, flags, address, room);
+}
+
+GRADED_IN_TASK(a_receive_attempt_fills_in_after_done, "6.5", 2,
+               "Both the start and the length depend on `done`. Ask this one call not to wait, and "
+               "return a negative errno value, not -1.")
+{
+    ends_open_unix(SOCK_STREAM);
+    SPY_ON_LIBC(recvfrom, watch_recvfrom, libc_recvfrom);
+    char buffer[] = "........";
+    weft__transfer transfer = {{.event = WEFT_READ, .size = 5, .done = 2}, .buffer = buffer};
+    CHECK(weft__call_begin(&transfer.call, ends.ours));
+    CHECK_EQ(weft__attempt_recvfrom(&transfer.call), -EAGAIN);
+    kernel_send(ends.peer, "abcdef");
+    CHECK_EQ(weft__attempt_recvfrom(&transfer.call), 3);
+    CHECK_STR_EQ(buffer, "..abc...");
+    CHECK_EQ(transfer.call.done, 2);
+    ends_close();
+}
+
+GRADED_IN_TASK(recv_does_not_wait_if_asked_not_to, "6.5", 2,
+               "A program can ask with a flag or with the descriptor. weft__receive_begin looks at "
+               "the flags; weft__call_begin does not.")
+{
+    test_note("MSG_DONTWAIT");
+    ends_open_tcp(0);
+    CHECK_ERRNO(recv(ends.ours, received, 1, MSG_DONTWAIT), EAGAIN);
+
+    test_note("FIONBIO on, and then off");
+    CHECK_OK(ioctl(ends.ours, FIONBIO, &(int){1}));
+    CHECK_ERRNO(receive(), EAGAIN);
+    CHECK_OK(ioctl(ends.ours, FIONBIO, &(int){0}));
+    check_that_it_waits_for_data();
+    ends_close();
+
+    test_note("SOCK_NONBLOCK, which the socket hook has to pass on to weft__note_socket");
+    ends_open_tcp(SOCK_NONBLOCK);
+    CHECK_ERRNO(receive(), EAGAIN);
+    ends_close();
+}
+
+GRADED_IN_TASK(recv_fails_as_libc_does, "6.5", 2,
+               "A timeout is -1 with EAGAIN. weft__call_end turns a result into libc's form.")
+{
+    ends_open_tcp(0);
+    limit_waits(ends.ours, SO_RCVTIMEO, SHORT_WAIT);
+    weft_time start = weft_now();
+    CHECK_ERRNO(receive(), EAGAIN);
+    CHECK_ERRNO(read(ends.ours, received, 1), EAGAIN);
+    CHECK_LASTED(start, 2 * SHORT_WAIT);
+
+    limit_waits(ends.ours, SO_RCVTIMEO, 0);
+    side_task reader;
+    START_PARKED(&reader, receive);
+    CHECK_OK(close(ends.ours));
+    CHECK_ERRNO(side_finish(&reader), EBADF);
+    CHECK_ERRNO(recv(-1, received, 1, 0), EBADF);
+    kernel_close(ends.peer);
+}
+
+static bound_socket heard_from = {.size = sizeof heard_from.room};
+
+static ssize_t peek_with_address(void)
+{
+    return recvfrom(ends.ours, received, 2, MSG_PEEK, &heard_from.address, &heard_from.size);
+}
+
+GRADED_IN_TASK(recvfrom_passes_on_flags_and_address, "6.5", 2,
+               "Add to the caller's flags; do not replace them. The address has to reach the "
+               "attempt too.")
+{
+    bound_socket ours = bind_anywhere(AF_INET, SOCK_DGRAM);
+    bound_socket peer = bind_anywhere(AF_INET, SOCK_DGRAM);
+    ends = (struct two_ends){ours.fd, peer.fd};
+    side_task reader;
+    START_PARKED(&reader, peek_with_address);
+    CHECK_EQ(WEFT__SYSCALL(SYS_sendto, peer.fd, "ping", 4, 0, &ours.address, ours.size), 4);
+    CHECK_EQ(side_finish(&reader), 2);
+    CHECK_EQ(heard_from.size, peer.size);
+    CHECK_MEM_EQ(&heard_from.room, &peer.room, peer.size);
+    test_note("the datagram was only peeked at, so it should still be there");
+    CHECK_EQ(recv(ours.fd, received, sizeof received, MSG_DONTWAIT), 4);
+    ends_close();
+}
+
+static ssize_t peek_at_four(void)
+{
+    return recv(ends.ours, received, 4, MSG_PEEK | MSG_WAITALL);
+}
+
+GRADED_IN_TASK(recv_leaves_the_flags_to_weft_receive, "6.5", 1,
+               "Some flags change how long to wait, so weft__retry alone is not enough.")
+{
+    ends_open_tcp(0);
+    kernel_send(ends.peer, "ab");
+    side_task reader;
+    START_PARKED(&reader, peek_at_four);
+    kernel_send(ends.peer, "cd");
+    CHECK_EQ(side_finish(&reader), 4);
+    CHECK_STR_EQ(received, "abcd");
+    ends_close();
+}
+
+static atomic_int reader_id;
+static atomic_bool reader_done;
+
+static void *receive_on_a_thread(void *unused)
+{
+    reader_id = test_thread_id();
+    CHECK_EQ(receive(), 3);
+    reader_done = true;
+    return unused;
+}
+
+GRADED_IN_TASK(recv_leaves_the_socket_blocking, "6.5", 2,
+               "Plain threads share the socket. For them the hook is libc's call, which blocks.")
+{
+    ends_open_tcp(0);
+    check_that_it_waits_for_data();
+    CHECK(!kernel_is_nonblocking(ends.ours));
+    pthread_t thread;
+    CHECK_OK(pthread_create(&thread, NULL, receive_on_a_thread, NULL));
+    WAIT_UNTIL(reader_id && (reader_done || thread_is_asleep(reader_id)));
+    kernel_send(ends.peer, "abc");
+    CHECK_OK(pthread_join(thread, NULL));
+    ends_close();
+}
+
+GRADED_IN_TASK(recv_works_on_copies_and_reused_numbers, "6.5", 2,
+               "Keep no state of your own by descriptor number: numbers are copied and reused.")
+{
+    ends_open_tcp(0);
+    check_that_it_waits_for_data();
+    test_note("a dup of the socket");
+    int original = ends.ours;
+    ends.ours = dup(original);
+    check_that_it_waits_for_data();
+    ends_close();
+
+    test_note("a new socket, after fclose has closed the old one inside libc");
+    CHECK_OK(fclose(fdopen(original, "r")));
+    ends_open_tcp(0);
+    CHECK_EQ(ends.ours, original);
+    check_that_it_waits_for_data();
+    ends_close();
+}

@@ -1,0 +1,148 @@
+/* Task 6.7: connect. */
+#include "task_support.h"
+
+static bound_socket server;
+
+static ssize_t connect_to_server(void)
+{
+    return connect(ends.ours, &server.address, server.size);
+}
+
+static int connect_until(weft_time deadline)
+{
+    errno = UNTOUCHED;
+    int result = weft_connect_until(ends.ours, &server.address, server.size, deadline);
+    CHECK_EQ(errno, UNTOUCHED);
+    return result;
+}
+
+/* The peer takes the only place in the server's queue, so the next client has to wait. */
+static void open_with_busy_server(int domain, int flags)
+{
+    server = listen_anywhere(domain, 0);
+    ends.peer = socket(domain, SOCK_STREAM, 0);
+    kernel_connect(ends.peer, &server);
+    ends.ours = socket(domain, SOCK_STREAM | flags, 0);
+}
+
+static void close_all_three(void)
+{
+    ends_close();
+    kernel_close(server.fd);
+}
+
+static void connect_twice(void)
+{
+    errno = UNTOUCHED;
+    CHECK_OK(connect_to_server());
+    CHECK_EQ(errno, UNTOUCHED);
+    CHECK(!kernel_is_nonblocking(ends.ours));
+    CHECK_ERRNO(connect_to_server(), EISCONN);
+    kernel_close(ends.ours);
+}
+
+GRADED_TEST(connect_leaves_a_connected_blocking_socket, "6.7", 2,
+            "EINPROGRESS is not the outcome. After the wait, connect again to learn it.")
+{
+    server = listen_anywhere(AF_INET, 4);
+    test_note("outside a task");
+    ends.ours = socket(AF_INET, SOCK_STREAM, 0);
+    connect_twice();
+    test_note("in a task, with a socket from before the runtime");
+    ends.ours = socket(AF_INET, SOCK_STREAM, 0);
+    run_as_only_task(connect_twice);
+    kernel_close(server.fd);
+}
+
+GRADED_IN_TASK(connect_reports_a_refusal, "6.7", 1,
+               "A socket that failed to connect is ready too. Restore its flags either way.")
+{
+    server = bind_anywhere(AF_INET, SOCK_STREAM);
+    ends.ours = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK_ERRNO(connect_to_server(), ECONNREFUSED);
+    CHECK(!kernel_is_nonblocking(ends.ours));
+    CHECK_EQ(connect_until(WEFT_NEVER), -ECONNREFUSED);
+    kernel_close(ends.ours);
+    CHECK_ERRNO(connect_to_server(), EBADF);
+    kernel_close(server.fd);
+}
+
+GRADED_IN_TASK(connect_parks_with_the_flags_restored, "6.7", 2,
+               "Take O_NONBLOCK off again before you park, and wait for the socket to be writable.")
+{
+    open_with_busy_server(AF_INET, 0);
+    side_task client;
+    START_PARKED(&client, connect_to_server);
+    CHECK(!kernel_is_nonblocking(ends.ours));
+    CHECK_OK(weft_io_cancel(ends.ours, WEFT_WRITE));
+    CHECK_ERRNO(side_finish(&client), ECANCELED);
+    close_all_three();
+}
+
+GRADED_IN_TASK(an_unfinished_connect_gives_the_kernels_first_word, "6.7", 2,
+               "The last attempt says EALREADY, but the program made only one call. A socket that "
+               "was non-blocking stays so.")
+{
+    test_note("SOCK_NONBLOCK");
+    open_with_busy_server(AF_INET, SOCK_NONBLOCK);
+    CHECK_ERRNO(connect_to_server(), EINPROGRESS);
+    CHECK_ERRNO(connect_to_server(), EALREADY);
+    CHECK(kernel_is_nonblocking(ends.ours));
+    close_all_three();
+
+    test_note("SO_SNDTIMEO");
+    open_with_busy_server(AF_INET, 0);
+    limit_waits(ends.ours, SO_SNDTIMEO, SHORT_WAIT);
+    weft_time start = weft_now();
+    CHECK_ERRNO(connect_to_server(), EINPROGRESS);
+    CHECK_ERRNO(connect_to_server(), EALREADY);
+    CHECK_LASTED(start, 2 * SHORT_WAIT);
+    close_all_three();
+}
+
+GRADED_IN_TASK(connect_waits_for_room_in_a_unix_backlog, "6.7", 1,
+               "Here the kernel says EAGAIN, and no event will follow: see `no_event`.")
+{
+    open_with_busy_server(AF_UNIX, 0);
+    limit_waits(ends.ours, SO_SNDTIMEO, WEFT_MILLISECOND);
+    CHECK_ERRNO(connect_to_server(), EAGAIN);
+    limit_waits(ends.ours, SO_SNDTIMEO, 0);
+    side_task client;
+    START_PARKED(&client, connect_to_server);
+    CHECK_PARKED(&client);
+    kernel_close((int)WEFT__SYSCALL(SYS_accept4, server.fd));
+    test_note("the server has room now");
+    CHECK_OK(side_finish(&client));
+    close_all_three();
+}
+
+static void connect_with_deadlines(void)
+{
+    const int flags[] = {0, SOCK_NONBLOCK};
+    for (size_t i = 0; i < WEFT__LENGTH(flags); i++) {
+        test_note("a %s socket", flags[i] ? "non-blocking" : "blocking");
+        open_with_busy_server(AF_INET, flags[i]);
+        limit_waits(ends.ours, SO_SNDTIMEO, WEFT_MILLISECOND);
+        weft_time start = weft_now();
+        CHECK_EQ(connect_until(start + SHORT_WAIT), -ETIMEDOUT);
+        CHECK_LASTED(start, SHORT_WAIT);
+        close_all_three();
+    }
+    server = listen_anywhere(AF_INET, 1);
+    ends.ours = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK_OK(connect_until(weft_after(AN_HOUR)));
+    kernel_close(ends.ours);
+    kernel_close(server.fd);
+    ends.ours = -1;
+    CHECK_EQ(connect_until(WEFT_NEVER), -EBADF);
+    weft_hooks_enable(false);
+    CHECK_EQ(connect_until(WEFT_NEVER), -ENOTSUP);
+}
+
+GRADED_TEST(connect_until_has_its_own_deadline, "6.7", 2,
+            "This is Weft's call, not libc's: it returns a negative errno value and leaves errno "
+            "alone. <weft/hook.h> has the cases.")
+{
+    run_as_only_task(connect_with_deadlines);
+    CHECK_EQ(connect_until(WEFT_NEVER), -ENOTSUP);
+}
