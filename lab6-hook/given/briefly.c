@@ -11,8 +11,10 @@
 #endif
 
 /* It repeats, in case the first signal comes before the call has begun to wait. */
-static const struct itimerspec interruptions = {.it_value.tv_nsec = 500 * WEFT_MICROSECOND,
-                                                .it_interval.tv_nsec = 5 * WEFT_MILLISECOND};
+static const struct itimerspec when_ready = {.it_value.tv_nsec = 500 * WEFT_MICROSECOND,
+                                             .it_interval.tv_nsec = 5 * WEFT_MILLISECOND};
+static const struct itimerspec when_not_ready = {.it_value.tv_nsec = 30 * WEFT_MICROSECOND,
+                                                 .it_interval.tv_nsec = WEFT_MILLISECOND};
 
 /* Valgrind and qemu keep the last few real-time signals for themselves. */
 enum {
@@ -40,7 +42,7 @@ static void claim_signal(void)
     }
 }
 
-ssize_t weft__call_briefly(weft__call *call, ssize_t (*blocking)(weft__call *call))
+ssize_t weft__call_briefly(weft__call *call, ssize_t (*blocking)(weft__call *call), bool ready)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, claim_signal);
@@ -49,16 +51,18 @@ ssize_t weft__call_briefly(weft__call *call, ssize_t (*blocking)(weft__call *cal
     int timer = 0;
     /* Without a timer the result is still right; the worker may stand still until it comes. */
     if (WEFT__SYSCALL(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) < 0)
-        return blocking(call);
+        return ready ? blocking(call) : -EAGAIN;
 
     sigset_t only, previous;
     sigemptyset(&only);
     sigaddset(&only, interrupt_signal);
     pthread_sigmask(SIG_UNBLOCK, &only, &previous);
-    WEFT__SYSCALL(SYS_timer_settime, timer, 0, &interruptions);
+    WEFT__SYSCALL(SYS_timer_settime, timer, 0, ready ? &when_ready : &when_not_ready);
     ssize_t result = blocking(call);
     WEFT__SYSCALL(SYS_timer_delete, timer);
     if (sigismember(&previous, interrupt_signal))
         pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    /* If it is ready and still had to wait, it may never become "more ready" and make an event. */
+    call->no_event = ready && result == -EINTR;
     return result == -EINTR ? -EAGAIN : result;
 }

@@ -6,6 +6,8 @@
 
 /* Naps double from the first to the longest. */
 #define FIRST_NAP (250 * WEFT_MICROSECOND)
+/* How long a write to a socket that is not TCP waits before it looks again. */
+#define WRITE_RECHECK (100 * WEFT_MILLISECOND)
 enum {
     NAP_DOUBLINGS = 6
 };
@@ -65,13 +67,33 @@ static bool only_an_error_is_left(const weft__call *call)
     return unread == 0;
 }
 
+/* A datagram socket that has been shut down says so only to a call that would wait. */
+static bool has_been_shut_down(const weft__call *call)
+{
+    const weft__registration *record = weft__registration_of(call->driver, &call->ref);
+    int fd = call->ref.fd;
+    return record && (record->seen & EPOLLRDHUP) &&
+           weft__socket_option(fd, SO_TYPE) == SOCK_DGRAM &&
+           (weft__poll_now(fd, POLLRDHUP) & POLLRDHUP);
+}
+
 ssize_t weft__attempt(weft__call *call)
 {
     if (call->plain_read && weft__is_own_tcp(weft__flags_of(call->ref.entry)))
         return attempt_plain_read(call);
     if (call->done > 0 && only_an_error_is_left(call))
         return 0;
-    return call->attempt(call);
+    ssize_t result = call->attempt(call);
+    if (result == -EAGAIN && call->waits > 0 && call->event == WEFT_READ &&
+        has_been_shut_down(call))
+        return 0;
+    return result;
+}
+
+/* The result of a wait that was to end at `until`, which may be before the call's deadline. */
+static int unless_early(const weft__call *call, weft_time until, int result)
+{
+    return result == -ETIMEDOUT && until < call->deadline ? 0 : result;
 }
 
 static int nap(weft__call *call, unsigned naps)
@@ -79,8 +101,8 @@ static int nap(weft__call *call, unsigned naps)
     weft_time length = FIRST_NAP << (naps < NAP_DOUBLINGS ? naps : NAP_DOUBLINGS);
     weft_time until = weft__time_min(weft_after(length), call->deadline);
     weft_park_prepare();
-    int result = weft__io_outcome(&call->ref, weft_park_until(call->name, until));
-    return result == -ETIMEDOUT && until < call->deadline ? 0 : result;
+    int result = weft_park_until(call->name, until);
+    return unless_early(call, until, weft__io_outcome(&call->ref, result));
 }
 
 int weft__call_wait(weft__call *call)
@@ -88,8 +110,28 @@ int weft__call_wait(weft__call *call)
     unsigned earlier_waits = call->waits++;
     if (call->no_event)
         return nap(call, earlier_waits);
-    /* Any other descriptor may have been closed and replaced unseen, so it is registered afresh. */
-    bool trusted = earlier_waits > 0 || weft__is_own_tcp(weft__flags_of(call->ref.entry));
+    unsigned flags = weft__flags_of(call->ref.entry);
+    bool writes = call->event == WEFT_WRITE;
+    /* Any other descriptor may have been closed and replaced unseen, so it is registered afresh. So
+     * is one that is being connected, which is where a replaced socket first shows. */
+    bool trusted = earlier_waits > 0 || (weft__is_own_tcp(flags) && (!writes || call->size > 0));
+    weft_time until = call->deadline;
+    /* Shutting down a full Unix socket makes no event for its writer. */
+    if (writes && (flags & (WEFT__IS_SOCKET | WEFT__IS_TCP)) == WEFT__IS_SOCKET)
+        until = weft__time_min(until, weft_after(WRITE_RECHECK));
     int event = call->event | (trusted ? WEFT_DRAINED : 0);
-    return weft__io_wait(call->driver, &call->ref, event, call->name, call->deadline);
+    return unless_early(call, until,
+                        weft__io_wait(call->driver, &call->ref, event, call->name, until));
+}
+
+static ssize_t attempt_poll(weft__call *call)
+{
+    int events = weft__poll_now(call->ref.fd, call->event == WEFT_READ ? POLLIN : POLLOUT);
+    return events ? events : -EAGAIN;
+}
+
+int weft__wait_until_ready(int fd, int event, const char *name)
+{
+    weft__call call = {.name = name, .event = event, .attempt = attempt_poll};
+    return weft__call_begin(&call, fd) ? (int)weft__retry(&call) : -EBADF;
 }

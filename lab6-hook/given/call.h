@@ -72,20 +72,26 @@ extern WEFT__THREAD_LOCAL bool weft__hooks_off;
 /* 0 if the program's calls reach the hooks. Otherwise it says why not, and gives -ENOSYS. */
 int weft__check_hooks(void);
 
-/* Whether a hook may park: the hooks are on, and the caller is a task on the IO driver that is not
- * in the middle of opening a wait of its own. */
+/* Ends the helper threads (<weft/blocking.h>), unless another scheduler's tasks are using them. */
+void weft__stop_helpers(void);
+
+/* Whether the caller is a task, and neither a signal handler that has interrupted one nor in the
+ * middle of opening a wait of its own. */
+static inline bool weft__may_park(void)
+{
+    return !weft__on_detour() && weft__here.task && !weft__here.task->waiter.prepared;
+}
+
+/* Whether a hook may park: the hooks are on, and the task is on the IO driver. */
 static inline bool weft__hooked(void)
 {
-    return weft__io_driver_here() && !weft__hooks_off && !weft__here.task->waiter.prepared;
+    return weft__may_park() && weft__io_driver_here() && !weft__hooks_off;
 }
 
 /* False if the call is libc's to make: it may not park, or `fd` cannot be a descriptor. */
 static inline bool weft__call_begin(weft__call *call, int fd)
 {
-    if (!weft__hooked())
-        return false;
-    weft__on_hooked_call();
-    if (weft__fd_ref_init(&call->ref, fd))
+    if (!weft__hooked() || weft__fd_ref_init(&call->ref, fd))
         return false;
     call->driver = weft__io_driver_of(weft__here.worker->driver);
     call->saved_errno = *weft__fibers.errno_address;
@@ -125,8 +131,13 @@ int weft__send_flags(const weft__call *call, int flags);
 ssize_t weft__send_result(weft__call *call, const struct sockaddr *address, int flags,
                           ssize_t from_libc);
 
-/* For the few calls that cannot be told not to wait. Makes one, and has a signal interrupt it if it
- * does wait, which gives -EAGAIN. Poll first, so that this happens only when a race is lost. */
-ssize_t weft__call_briefly(weft__call *call, ssize_t (*blocking)(weft__call *call));
+/* An attempt, for the few calls that cannot be told not to wait. It makes the call, and has a
+ * signal interrupt it if it does wait, which gives -EAGAIN. `ready` is what a poll has just said.
+ */
+ssize_t weft__call_briefly(weft__call *call, ssize_t (*blocking)(weft__call *call), bool ready);
+
+/* Waits as a call in this direction would, but moves nothing. Returns what poll then says, or fails
+ * as weft__retry does. */
+int weft__wait_until_ready(int fd, int event, const char *name);
 
 #endif

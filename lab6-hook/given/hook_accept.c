@@ -23,10 +23,11 @@ static ssize_t attempt_accept(weft__call *call)
 {
     weft__fd *entry = call->ref.entry;
     ssize_t result = -EAGAIN;
+    call->no_event = false;
     weft__lock(&entry->notes.lock);
     if (weft__poll_now(call->ref.fd, POLLIN)) {
         bool own = weft__flags_of(entry) & WEFT__IS_OWN;
-        result = own ? accept_blocking(call) : weft__call_briefly(call, accept_blocking);
+        result = own ? accept_blocking(call) : weft__call_briefly(call, accept_blocking, true);
     }
     weft__unlock(&entry->notes.lock);
     return result;

@@ -2,6 +2,13 @@
  * right. */
 #include "notes.h"
 
+#include <dirent.h>
+#include <stdarg.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <sys/signalfd.h>
+#include <sys/timerfd.h>
+
 WEFT__HOOK int socketpair(int domain, int type, int protocol, int fds[2])
 {
     int result = WEFT__LIBC(socketpair)(domain, type, protocol, fds);
@@ -15,8 +22,8 @@ WEFT__HOOK int socketpair(int domain, int type, int protocol, int fds[2])
 static int note_pipe(int result, const int fds[2])
 {
     if (result == 0) {
-        weft_io_forget(fds[0]);
-        weft_io_forget(fds[1]);
+        weft__forget(fds[0]);
+        weft__forget(fds[1]);
     }
     return result;
 }
@@ -35,7 +42,7 @@ int weft__note_copy(int copy, int original)
 {
     if (copy >= 0 && copy != original) {
         weft__note_shared(original);
-        weft_io_forget(copy);
+        weft__forget(copy);
     }
     return copy;
 }
@@ -55,22 +62,80 @@ WEFT__HOOK int dup3(int fd, int target, int flags)
     return weft__note_copy(WEFT__LIBC(dup3)(fd, target, flags), fd);
 }
 
-/* libc closes a stream's descriptor from the inside, where no hook sees it. */
-static void forget_stream(FILE *stream)
+/* Whatever had the number before may have been closed by a raw system call. */
+static int note_new(int fd)
+{
+    weft__forget(fd);
+    return fd;
+}
+
+#define CREATOR_HOOK(name, parameters, arguments)    \
+    WEFT__HOOK int name parameters                   \
+    {                                                \
+        return note_new(WEFT__LIBC(name) arguments); \
+    }
+
+CREATOR_HOOK(epoll_create, (int size), (size))
+CREATOR_HOOK(epoll_create1, (int flags), (flags))
+CREATOR_HOOK(eventfd, (unsigned count, int flags), (count, flags))
+CREATOR_HOOK(inotify_init, (void), ())
+CREATOR_HOOK(inotify_init1, (int flags), (flags))
+CREATOR_HOOK(timerfd_create, (clockid_t clock, int flags), (clock, flags))
+
+/* There is a mode after the flags only if they can create a file. */
+#define MODE_AFTER(flags)                                                     \
+    ({                                                                        \
+        va_list rest;                                                         \
+        va_start(rest, flags);                                                \
+        bool creates = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE; \
+        mode_t mode = creates ? va_arg(rest, mode_t) : 0;                     \
+        va_end(rest);                                                         \
+        mode;                                                                 \
+    })
+
+CREATOR_HOOK(open, (const char *path, int flags, ...), (path, flags, MODE_AFTER(flags)))
+CREATOR_HOOK(open64, (const char *path, int flags, ...), (path, flags, MODE_AFTER(flags)))
+CREATOR_HOOK(openat, (int at, const char *path, int flags, ...),
+             (at, path, flags, MODE_AFTER(flags)))
+CREATOR_HOOK(openat64, (int at, const char *path, int flags, ...),
+             (at, path, flags, MODE_AFTER(flags)))
+
+WEFT__HOOK int signalfd(int fd, const sigset_t *signals, int flags)
+{
+    int result = WEFT__LIBC(signalfd)(fd, signals, flags);
+    return fd == -1 ? note_new(result) : result;
+}
+
+void weft__forget_stream(FILE *stream)
 {
     int saved = errno;
-    weft_io_forget(fileno(stream));
+    weft__forget(fileno(stream));
     errno = saved;
 }
 
 WEFT__HOOK int fclose(FILE *stream)
 {
-    forget_stream(stream);
+    weft__forget_stream(stream);
     return WEFT__LIBC(fclose)(stream);
 }
 
-WEFT__HOOK int pclose(FILE *stream)
+WEFT__HOOK FILE *freopen(const char *path, const char *mode, FILE *stream)
 {
-    forget_stream(stream);
-    return WEFT__LIBC(pclose)(stream);
+    weft__forget_stream(stream);
+    return WEFT__LIBC(freopen)(path, mode, stream);
+}
+
+WEFT__HOOK FILE *freopen64(const char *path, const char *mode, FILE *stream)
+{
+    weft__forget_stream(stream);
+    return WEFT__LIBC(freopen64)(path, mode, stream);
+}
+
+WEFT__HOOK int closedir(DIR *directory)
+{
+    /* glibc answers NULL with EINVAL, although its header lets the compiler assume otherwise. */
+    DIR *volatile checked = directory;
+    if (checked)
+        weft__forget(dirfd(checked));
+    return WEFT__LIBC(closedir)(checked);
 }

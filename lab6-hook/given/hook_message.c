@@ -1,8 +1,9 @@
-/* recvmsg and sendmsg, which can carry descriptors. */
+/* recvmsg, sendmsg and their batch forms, which can carry descriptors. */
 #include "call.h"
 
 #include <limits.h>
 
+#include "poll_set.h"
 #include "vector.h"
 
 typedef struct message_call {
@@ -58,7 +59,7 @@ static ssize_t attempt_recvmsg(weft__call *base)
     call->message->msg_controllen = rest.msg_controllen;
     call->message->msg_flags = rest.msg_flags;
     /* Descriptors end the call, even with MSG_WAITALL. */
-    if (for_each_descriptor(&rest, weft_io_forget) || (rest.msg_flags & MSG_CTRUNC))
+    if (for_each_descriptor(&rest, weft__forget) || (rest.msg_flags & MSG_CTRUNC))
         base->size = 0;
     return result;
 }
@@ -88,7 +89,7 @@ WEFT__HOOK ssize_t recvmsg(int fd, struct msghdr *message, int flags)
     if (!weft__receive_begin(&call.call, fd, flags) || !is_plausible(message)) {
         ssize_t result = WEFT__LIBC(recvmsg)(fd, message, flags);
         if (result >= 0)
-            for_each_descriptor(message, weft_io_forget);
+            for_each_descriptor(message, weft__forget);
         return result;
     }
     call.call.size = weft__vector_size(message->msg_iov, message->msg_iovlen);
@@ -112,4 +113,66 @@ WEFT__HOOK ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
     if (result >= 0)
         for_each_descriptor(call.message, weft__note_shared);
     return result;
+}
+
+/* Returns `count`, the result of one of libc's batch calls. */
+static int note_batch(struct mmsghdr *messages, int count, void (*each)(int fd))
+{
+    for (int i = 0; i < count; i++)
+        for_each_descriptor(&messages[i].msg_hdr, each);
+    return count;
+}
+
+/* An error after the first message is kept for the next call, so it must not be used up here. */
+static ssize_t receive_another(int fd, struct msghdr *message, int flags)
+{
+    if (flags & MSG_WAITFORONE)
+        flags |= MSG_DONTWAIT;
+    int events = flags & MSG_DONTWAIT ? weft__poll_now(fd, POLLIN)
+                                      : weft__wait_until_ready(fd, WEFT_READ, "recvmmsg");
+    return events < 0 || (events & POLLERR) ? -1 : recvmsg(fd, message, flags & ~MSG_WAITFORONE);
+}
+
+/* As in the kernel, the timeout is looked at only after each message. */
+WEFT__HOOK int recvmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags,
+                        struct timespec *timeout)
+{
+    weft__call call = {0};
+    if (!weft__receive_begin(&call, fd, flags) || !messages || count == 0 ||
+        !weft__timeout_is_valid(timeout))
+        return note_batch(messages, WEFT__LIBC(recvmmsg)(fd, messages, count, flags, timeout),
+                          weft__forget);
+    weft_time deadline = weft__deadline_for(timeout);
+    unsigned done = 0;
+    for (bool more = true; more && done < count; done++) {
+        struct msghdr *message = &messages[done].msg_hdr;
+        ssize_t size = done == 0 ? recvmsg(fd, message, flags & ~MSG_WAITFORONE)
+                                 : receive_another(fd, message, flags);
+        if (size < 0)
+            break;
+        messages[done].msg_len = (unsigned)size;
+        weft_time left = timeout ? deadline - weft_now() : WEFT_NEVER;
+        if (timeout)
+            *timeout = weft__to_timespec(left);
+        more = left > 0 && !(message->msg_flags & MSG_OOB);
+    }
+    return done == 0 ? -1 : (int)weft__call_end(&call, done);
+}
+
+WEFT__HOOK int sendmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags)
+{
+    weft__call call = {0};
+    if (!weft__send_begin(&call, fd, flags) || !messages || count == 0)
+        return note_batch(messages, WEFT__LIBC(sendmmsg)(fd, messages, count, flags),
+                          weft__note_shared);
+    unsigned done = 0;
+    for (bool whole = true; whole && done < count && done < IOV_MAX; done++) {
+        const struct msghdr *message = &messages[done].msg_hdr;
+        ssize_t size = sendmsg(fd, message, flags);
+        if (size < 0)
+            break;
+        messages[done].msg_len = (unsigned)size;
+        whole = (size_t)size == weft__vector_size(message->msg_iov, message->msg_iovlen);
+    }
+    return done == 0 ? -1 : (int)weft__call_end(&call, done);
 }

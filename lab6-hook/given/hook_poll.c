@@ -1,126 +1,93 @@
-/* poll. The kernel always gives the answer; Weft only waits until it is worth asking again. */
+/* poll, and epoll_wait on an epoll set of the program's own. */
 #include "poll_set.h"
 
-#include <stdlib.h>
-
-/* One entry of the caller's array. */
-typedef struct watch {
-    weft__fd_ref ref;
-    int directions; /* 0 for an entry that is ignored */
-    weft__wait_node nodes[2];
-} watch;
-
-static const int both_directions[] = {WEFT_READ, WEFT_WRITE};
-
-/* Errors and hang-ups come with either direction, so an entry that asks for nothing gets one too.
- */
-static int directions_of(short events)
+static weft_time deadline_in(int milliseconds)
 {
-    const int output = POLLOUT | POLLWRNORM | POLLWRBAND;
-    if (!(events & output))
-        return WEFT_READ;
-    return events & ~(output | POLLERR | POLLHUP | POLLNVAL) ? WEFT_READ | WEFT_WRITE : WEFT_WRITE;
+    if (milliseconds <= 0)
+        return milliseconds < 0 ? WEFT_NEVER : 0;
+    return weft_after(milliseconds * WEFT_MILLISECOND);
 }
 
-static int register_watch(weft__io_driver *driver, watch *watch, const struct pollfd *entry)
+static int ask_poll(weft__question *question)
 {
-    int error = entry->fd < 0 ? 0 : weft__fd_ref_init(&watch->ref, entry->fd);
-    if (error || entry->fd < 0)
-        return error;
-    /* The kernel has just said that it is not ready, which is as good as EAGAIN. */
-    int drained = weft__is_own_tcp(weft__flags_of(watch->ref.entry)) ? WEFT_DRAINED : 0;
-    watch->directions = directions_of(entry->events);
-    for (size_t side = 0; side < 2 && !error; side++) {
-        if (watch->directions & both_directions[side])
-            error = weft__io_register(driver, &watch->ref, both_directions[side] | drained);
-    }
-    /* A file that is not ready now never will be. */
-    return error == -EPERM ? 0 : error;
+    return (int)weft__result(WEFT__LIBC(poll)(question->fds, question->count, 0));
 }
 
-static void enlist(watch *watch, weft_token token)
+static int poll_until(struct pollfd *fds, nfds_t count, const sigset_t *mask, weft_time deadline)
 {
-    weft__fd *entry = watch->ref.entry;
-    weft__lock(&entry->lock);
-    bool closed = weft__fd_ref_is_stale(&watch->ref);
-    for (size_t side = 0; side < 2; side++) {
-        if (watch->directions & both_directions[side])
-            weft__waitlist_add(&entry->sides[side].tasks, &watch->nodes[side], token);
-    }
-    weft__unlock(&entry->lock);
-    if (closed)
-        weft_wake(token, -EBADF);
+    int saved = errno;
+    weft__question question = {"poll", ask_poll, fds, count, true, mask, deadline};
+    return (int)weft__to_libc(weft__await_answer(&question), saved);
 }
 
-static int wait_for_any(weft__io_driver *driver, watch *watches, nfds_t count, const char *reason,
-                        weft_time deadline)
-{
-    weft_token token = weft_park_prepare();
-    for (nfds_t i = 0; i < count; i++) {
-        if (watches[i].directions)
-            enlist(&watches[i], token);
-    }
-    weft__io_wait_begins(driver);
-    int result = weft_park_until(reason, deadline);
-    weft__io_wait_ends(driver);
-    for (nfds_t i = 0; i < count; i++) {
-        for (size_t side = 0; side < 2; side++) {
-            if (watches[i].directions & both_directions[side])
-                weft__waitlist_leave(&watches[i].nodes[side], &watches[i].ref.entry->lock);
-        }
-    }
-    return result;
-}
-
-static int ask_kernel(struct pollfd *fds, nfds_t count)
-{
-    int ready;
-    while ((ready = (int)weft__result(WEFT__LIBC(poll)(fds, count, 0))) == -EINTR)
-        continue;
-    return ready;
-}
-
-/* What the kernel says about a number that has been reused is about somebody else's descriptor. */
-static int ask_again(struct pollfd *fds, const watch *watches, nfds_t count)
-{
-    int ready = ask_kernel(fds, count);
-    for (nfds_t i = 0; i < count && ready >= 0; i++) {
-        if (watches[i].directions && weft__fd_ref_is_stale(&watches[i].ref)) {
-            ready += fds[i].revents == 0;
-            fds[i].revents = POLLNVAL;
-        }
-    }
-    return ready;
-}
-
-int weft__poll_until(struct pollfd *fds, nfds_t count, const char *reason, weft_time deadline)
-{
-    weft__on_hooked_call();
-    int result = ask_kernel(fds, count);
-    if (result != 0 || deadline <= 0)
-        return result;
-    weft__io_driver *driver = weft__io_driver_here();
-    watch *watches = calloc(count + 1, sizeof *watches);
-    if (!watches)
-        return -ENOMEM;
-    for (nfds_t i = 0; i < count && result == 0; i++)
-        result = register_watch(driver, &watches[i], &fds[i]);
-    for (int woken = 0; result == 0 && woken != -ETIMEDOUT;) {
-        woken = wait_for_any(driver, watches, count, reason, deadline);
-        bool failed = woken != 0 && woken != -EBADF && woken != -ETIMEDOUT;
-        result = failed ? woken : ask_again(fds, watches, count);
-    }
-    free(watches);
-    return result;
-}
+/* glibc's header says that these two only write to the array. */
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 
 WEFT__HOOK int poll(struct pollfd *fds, nfds_t count, int milliseconds)
 {
     if (!weft__hooked())
         return WEFT__LIBC(poll)(fds, count, milliseconds);
-    int saved = errno;
-    weft_time deadline = milliseconds < 0 ? WEFT_NEVER : 0;
-    if (milliseconds > 0)
-        deadline = weft_after(milliseconds * WEFT_MILLISECOND);
-    return (int)weft__to_libc(weft__poll_until(fds, count, "poll", deadline), saved);
+    return poll_until(fds, count, NULL, deadline_in(milliseconds));
 }
+
+WEFT__HOOK int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
+                     const sigset_t *mask)
+{
+    if (!weft__hooked() || !weft__timeout_is_valid(timeout))
+        return WEFT__LIBC(ppoll)(fds, count, timeout, mask);
+    return poll_until(fds, count, mask, weft__deadline_for(timeout));
+}
+
+typedef struct epoll_question {
+    weft__question question;
+    struct epoll_event *events;
+    int capacity;
+} epoll_question;
+
+static int ask_epoll(weft__question *base)
+{
+    const epoll_question *question = WEFT__CONTAINER(base, epoll_question, question);
+    return (int)weft__result(
+        WEFT__LIBC(epoll_wait)(base->fds->fd, question->events, question->capacity, 0));
+}
+
+/* An epoll set is readable while it has events. Unlike poll, a look with no time to wait lets no
+ * signal through. */
+static int epoll_until(int fd, struct epoll_event *events, int capacity, const sigset_t *mask,
+                       weft_time deadline)
+{
+    int saved = errno;
+    struct pollfd set = {.fd = fd, .events = POLLIN};
+    epoll_question question = {
+        {"epoll_wait", ask_epoll, &set, 1, false, deadline ? mask : NULL, deadline},
+        events,
+        capacity};
+    return (int)weft__to_libc(weft__await_answer(&question.question), saved);
+}
+
+WEFT__HOOK int epoll_wait(int fd, struct epoll_event *events, int capacity, int milliseconds)
+{
+    if (!weft__hooked())
+        return WEFT__LIBC(epoll_wait)(fd, events, capacity, milliseconds);
+    return epoll_until(fd, events, capacity, NULL, deadline_in(milliseconds));
+}
+
+WEFT__HOOK int epoll_pwait(int fd, struct epoll_event *events, int capacity, int milliseconds,
+                           const sigset_t *mask)
+{
+    if (!weft__hooked())
+        return WEFT__LIBC(epoll_pwait)(fd, events, capacity, milliseconds, mask);
+    return epoll_until(fd, events, capacity, mask, deadline_in(milliseconds));
+}
+
+#if __GLIBC_PREREQ(2, 35)
+WEFT__HOOK int epoll_pwait2(int fd, struct epoll_event *events, int capacity,
+                            const struct timespec *timeout, const sigset_t *mask)
+{
+    if (!weft__hooked() || !weft__timeout_is_valid(timeout))
+        return WEFT__LIBC(epoll_pwait2)(fd, events, capacity, timeout, mask);
+    return epoll_until(fd, events, capacity, mask, weft__deadline_for(timeout));
+}
+#endif

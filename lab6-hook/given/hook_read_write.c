@@ -2,6 +2,7 @@
 #include "call.h"
 
 #include <limits.h>
+#include <termios.h>
 
 #include "vector.h"
 
@@ -9,7 +10,8 @@ typedef struct vector_call {
     weft__call call;
     const struct iovec *buffers;
     int count;
-    bool on_socket;
+    unsigned kind;     /* from weft__classify */
+    bool poll_is_late; /* a terminal that is not "readable" until it holds VMIN bytes */
     /* What is left to move. */
     const struct iovec *rest;
     size_t rest_count;
@@ -44,29 +46,48 @@ static void limit_to_one_page(vector_call *vector)
     vector->rest_count = 1;
 }
 
-/* For terminals, FIFOs, and whatever else this kernel has no RWF_NOWAIT for. */
+static bool is_ready(const vector_call *vector)
+{
+    const weft__call *call = &vector->call;
+    int held = 0;
+    if (vector->poll_is_late)
+        WEFT__SYSCALL(SYS_ioctl, call->ref.fd, FIONREAD, &held);
+    return held > 0 || weft__poll_now(call->ref.fd, call->event == WEFT_READ ? POLLIN : POLLOUT);
+}
+
+/* For terminals, FIFOs, and whatever else this kernel has no RWF_NOWAIT for. The first attempt is
+ * made whatever poll says, since much that is not ready returns at once: a FIFO that has never had
+ * a writer, the wrong end of a pipe, a buffer that is too small. */
 static ssize_t attempt_without_flag(vector_call *vector)
 {
     weft__call *call = &vector->call;
     if (weft__wait_limit(call) == 0)
         return move_blocking(call);
-    if (!weft__poll_now(call->ref.fd, call->event == WEFT_READ ? POLLIN : POLLOUT))
-        return -EAGAIN;
-    if (call->event == WEFT_WRITE && !vector->on_socket)
-        limit_to_one_page(vector);
-    return weft__call_briefly(call, move_blocking);
+    bool ready = is_ready(vector);
+    ssize_t result = -EAGAIN;
+    call->no_event = false;
+    if (ready || (call->waits == 0 && call->done == 0)) {
+        if (call->event == WEFT_WRITE && (vector->kind & WEFT__IS_PIPE))
+            limit_to_one_page(vector);
+        result = weft__call_briefly(call, move_blocking, ready);
+    }
+    call->no_event |= vector->poll_is_late;
+    return result;
 }
 
-static ssize_t attempt_with_flag(const vector_call *vector)
+static ssize_t attempt_with_flag(vector_call *vector)
 {
-    const weft__call *call = &vector->call;
+    weft__call *call = &vector->call;
     int fd = call->ref.fd, count = (int)vector->rest_count;
     if (call->event == WEFT_READ)
-        return weft__result(preadv2(fd, vector->rest, count, -1, RWF_NOWAIT));
-    if (!vector->on_socket || call->done == 0)
-        return weft__result(pwritev2(fd, vector->rest, count, -1, RWF_NOWAIT));
-    struct msghdr message = {.msg_iov = (struct iovec *)vector->rest, .msg_iovlen = (size_t)count};
-    return weft__result(WEFT__LIBC(sendmsg)(fd, &message, weft__send_flags(call, 0)));
+        return weft__result(WEFT__LIBC(preadv2)(fd, vector->rest, count, -1, RWF_NOWAIT));
+    if ((vector->kind & WEFT__IS_SOCKET) && (call->done > 0 || call->waits > 0)) {
+        struct msghdr message = {.msg_iov = (struct iovec *)vector->rest,
+                                 .msg_iovlen = (size_t)count};
+        ssize_t sent = WEFT__LIBC(sendmsg)(fd, &message, weft__send_flags(call, 0));
+        return weft__send_result(call, NULL, 0, sent);
+    }
+    return weft__result(WEFT__LIBC(pwritev2)(fd, vector->rest, count, -1, RWF_NOWAIT));
 }
 
 static ssize_t attempt_vector(weft__call *call)
@@ -84,24 +105,65 @@ static ssize_t attempt_vector(weft__call *call)
     return result;
 }
 
+/* The master side of a pseudo-terminal reports the other side's settings, and follows none. */
+static bool is_raw_terminal(const weft__call *call, struct termios *settings)
+{
+    unsigned number;
+    return tcgetattr(call->ref.fd, settings) == 0 && !(settings->c_lflag & ICANON) &&
+           WEFT__SYSCALL(SYS_ioctl, call->ref.fd, TIOCGPTN, &number) < 0 &&
+           weft__wait_limit(call) != 0;
+}
+
+/* See termios(3): the read ends once it has VMIN bytes, or after a silence of VTIME tenths of a
+ * second. Unless VMIN is 0, silence counts only after the first byte. */
+static ssize_t read_raw_terminal(vector_call *vector, const struct termios *settings)
+{
+    weft__call *call = &vector->call;
+    size_t least = settings->c_cc[VMIN];
+    weft_time silence = 100 * WEFT_MILLISECOND * settings->c_cc[VTIME];
+    vector->poll_is_late = least > 1 && silence == 0;
+    call->has_deadline = true;
+    call->deadline = least > 0 ? WEFT_NEVER : silence > 0 ? weft_after(silence) : 0;
+    for (;;) {
+        ssize_t moved = weft__retry(call);
+        if (moved <= 0)
+            return call->done > 0 || moved == -EAGAIN ? (ssize_t)call->done : moved;
+        call->done += (size_t)moved;
+        if (call->done >= least || call->done >= call->size)
+            return (ssize_t)call->done;
+        if (silence > 0)
+            call->deadline = weft_after(silence);
+    }
+}
+
+static ssize_t retry_vector(vector_call *vector)
+{
+    weft__call *call = &vector->call;
+    /* An eventfd and its kin take one record a call. */
+    if (call->event == WEFT_WRITE)
+        return vector->kind & (WEFT__IS_SOCKET | WEFT__IS_PIPE | WEFT__IS_DEVICE)
+                   ? weft__retry_all(call)
+                   : weft__retry(call);
+    struct termios settings;
+    if ((vector->kind & WEFT__IS_DEVICE) && is_raw_terminal(call, &settings))
+        return read_raw_terminal(vector, &settings);
+    return weft__retry(call);
+}
+
 /* `begun` is a call that has been begun, and `kind` what weft__classify said. */
 static ssize_t move_vector(const weft__call *begun, unsigned kind, const struct iovec *buffers,
                            int count)
 {
-    vector_call vector = {.call = *begun, .buffers = buffers, .count = count};
+    vector_call vector = {.call = *begun, .buffers = buffers, .count = count, .kind = kind};
     vector.call.attempt = attempt_vector;
-    vector.on_socket = kind & WEFT__IS_SOCKET;
     vector.rest = buffers;
     vector.rest_count = (size_t)count;
     weft__call *call = &vector.call;
     if (kind & WEFT__IS_FILE)
         return move_blocking(call);
-    ssize_t result = call->event == WEFT_READ ? weft__retry(call) : weft__retry_all(call);
-    if (result != -EPERM || call->waits == 0)
-        return result;
-    /* epoll refuses it, so it is a file after all, which has taken a pipe's number unseen. */
-    weft_io_forget(call->ref.fd);
-    return move_blocking(call);
+    ssize_t result = retry_vector(&vector);
+    /* If epoll refuses it, there is no way to wait but the kernel's. */
+    return result == -EPERM && call->waits > 0 ? move_blocking(call) : result;
 }
 
 /* The descriptor's flags, or 0 if the call is libc's to make. */
@@ -153,19 +215,36 @@ WEFT__HOOK ssize_t write(int fd, const void *buffer, size_t size)
     return weft__call_end(&transfer.call, move(&transfer, kind));
 }
 
+/* These calls would not fail on a file that has taken a socket's number unseen, so they look. */
+static unsigned begin_vector(weft__call *call, int fd)
+{
+    unsigned kind = begin(call, fd);
+    if (!(kind & WEFT__IS_SOCKET) || weft__is_own_tcp(kind) ||
+        weft__socket_option(fd, SO_TYPE) != -ENOTSOCK)
+        return kind;
+    weft_io_forget(fd);
+    return begin(call, fd);
+}
+
 WEFT__HOOK ssize_t readv(int fd, const struct iovec *buffers, int count)
 {
     weft__call call = {.name = "readv", .event = WEFT_READ};
-    unsigned kind = begin(&call, fd);
+    unsigned kind = begin_vector(&call, fd);
     if (!kind)
         return WEFT__LIBC(readv)(fd, buffers, count);
+    /* Only recvmsg knows how to wait for SO_RCVLOWAT bytes. */
+    if ((kind & WEFT__IS_SOCKET) && weft__unusual_sockets && buffers && count <= IOV_MAX &&
+        count > 0 && weft__vector_size(buffers, (size_t)count) > 0) {
+        struct msghdr message = {.msg_iov = (struct iovec *)buffers, .msg_iovlen = (size_t)count};
+        return recvmsg(fd, &message, 0);
+    }
     return weft__call_end(&call, move_vector(&call, kind, buffers, count));
 }
 
 WEFT__HOOK ssize_t writev(int fd, const struct iovec *buffers, int count)
 {
     weft__call call = {.name = "writev", .event = WEFT_WRITE};
-    unsigned kind = begin(&call, fd);
+    unsigned kind = begin_vector(&call, fd);
     if (!kind)
         return WEFT__LIBC(writev)(fd, buffers, count);
     return weft__call_end(&call, move_vector(&call, kind, buffers, count));

@@ -1,7 +1,7 @@
 #include "notes.h"
 
 #include <netinet/in.h>
-#include <pthread.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -15,25 +15,14 @@ enum {
     MEMORY_DEVICES = 1
 };
 
-atomic_uint weft__epoch;
 atomic_bool weft__unusual_sockets;
-
-static void next_epoch(void)
-{
-    weft__epoch++;
-}
-
-__attribute__((constructor)) static void count_forks(void)
-{
-    pthread_atfork(next_epoch, NULL, NULL);
-}
 
 static void note_new(int fd, unsigned flags, bool nonblocking)
 {
     weft__fd *entry;
-    if (weft__fd_get(fd, &entry))
+    if (weft__in_vfork_child() || weft__fd_get(fd, &entry))
         return;
-    weft_io_forget(fd);
+    weft__forget(fd);
     weft__fd_notes *notes = &entry->notes;
     atomic_store_explicit(&notes->epoch, weft__epoch, memory_order_relaxed);
     for (size_t side = 0; side < WEFT__LENGTH(notes->wait_limit); side++)
@@ -68,12 +57,24 @@ void weft__note_accepted(int fd, int listener, int flags)
 static void change_flags(int fd, unsigned set, unsigned clear)
 {
     weft__fd *entry;
-    if (weft__fd_get(fd, &entry))
+    if (weft__in_vfork_child() || weft__fd_get(fd, &entry))
         return;
+    /* The code that a handler has interrupted may hold the lock. Remembering nothing is safe. */
+    if (weft__on_detour()) {
+        entry->notes.flags &= ~(clear | WEFT__IS_OWN);
+        entry->notes.flags |= set;
+        return;
+    }
     weft__lock(&entry->notes.lock);
     entry->notes.flags &= ~clear;
     entry->notes.flags |= set;
     weft__unlock(&entry->notes.lock);
+}
+
+void weft__note_internal(int fd)
+{
+    weft__forget(fd);
+    change_flags(fd, WEFT__IS_INTERNAL, 0);
 }
 
 void weft__note_shared(int fd)
@@ -94,19 +95,20 @@ static unsigned kind_of(const struct stat *status)
     if (S_ISREG(mode) || S_ISDIR(mode) || S_ISBLK(mode) ||
         (S_ISCHR(mode) && major(status->st_rdev) == MEMORY_DEVICES))
         return WEFT__IS_FILE;
-    return WEFT__IS_OTHER;
+    return WEFT__IS_OTHER | (S_ISFIFO(mode) ? WEFT__IS_PIPE : 0) |
+           (S_ISCHR(mode) ? WEFT__IS_DEVICE : 0);
 }
 
 unsigned weft__classify(const weft__fd_ref *ref)
 {
     unsigned flags = weft__flags_of(ref->entry);
-    if (flags & (WEFT__IS_SOCKET | WEFT__IS_FILE | WEFT__IS_OTHER))
+    if (flags & WEFT__IS_SOCKET)
         return flags;
     struct stat status;
     if (fstat(ref->fd, &status))
         return 0;
     unsigned kind = kind_of(&status);
-    ref->entry->notes.flags |= kind;
+    ref->entry->notes.flags |= kind & WEFT__IS_SOCKET;
     return flags | kind;
 }
 
@@ -116,6 +118,20 @@ int weft__socket_option(int fd, int name)
     socklen_t size = sizeof value;
     int error = (int)WEFT__SYSCALL(SYS_getsockopt, fd, SOL_SOCKET, name, &value, &size);
     return error ? error : value;
+}
+
+int weft__kernel_table_size(int otherwise)
+{
+    static const char label[] = "\nFDSize:";
+    int fd = (int)WEFT__SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return otherwise;
+    char status[512] = "";
+    weft__sys_read(fd, status, sizeof status - 1);
+    weft__sys_close(fd);
+    const char *line = strstr(status, label);
+    long size = line ? strtol(line + strlen(label), NULL, 10) : 0;
+    return size > 0 ? (int)size : otherwise;
 }
 
 int weft__poll_now(int fd, short events)

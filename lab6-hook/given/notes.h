@@ -9,13 +9,14 @@
 
 #include "libc.h"
 
+#include "detour.h"
 #include "io_driver.h"
 
 enum {
-    /* What it is. With none of these three, nobody has looked yet. */
+    /* What it is. Only the first is remembered, because only that mistake would show. */
     WEFT__IS_SOCKET = 1 << 0,
     WEFT__IS_FILE = 1 << 1,  /* never waits for anybody: a regular file, /dev/null */
-    WEFT__IS_OTHER = 1 << 2, /* a pipe, a terminal, an eventfd */
+    WEFT__IS_OTHER = 1 << 2, /* anything else, such as an eventfd */
     WEFT__IS_TCP = 1 << 3,
     WEFT__IS_LISTENER = 1 << 4,
     /* A hook made it, and it has not been copied, sent, or inherited through a fork. */
@@ -24,9 +25,14 @@ enum {
     /* Two bits each, to be shifted by weft__side_index. */
     WEFT__LIMIT_KNOWN = 1 << 7,
     WEFT__LIMIT_NEGATIVE = 1 << 9, /* the kernel takes that as "do not wait", and reports 0 */
+    /* These two come with WEFT__IS_OTHER. */
+    WEFT__IS_PIPE = 1 << 11,
+    WEFT__IS_DEVICE = 1 << 12,   /* usually a terminal */
+    WEFT__IS_INTERNAL = 1 << 13, /* a hook's, not the program's */
+    WEFT__IS_DRIVERS = 1 << 14,  /* see hook_close_range.c */
 };
 
-/* Raised by every fork. A descriptor from an earlier epoch is nobody's own. */
+/* Raised whenever a process is started. A descriptor from an earlier epoch is nobody's own. */
 extern atomic_uint weft__epoch;
 
 /* Set for good once the program has used urgent data, SO_RCVLOWAT or TCP_ULP on any socket. After
@@ -45,6 +51,16 @@ static inline bool weft__is_own_tcp(unsigned flags)
 {
     return (flags & WEFT__IS_OWN) && (flags & WEFT__IS_TCP);
 }
+
+/* weft_io_forget, made safe for a signal handler and for the child of a vfork, either of which may
+ * call close. */
+void weft__forget(int fd);
+
+/* The same for a stream's descriptor, which libc closes from the inside, where no hook sees it. */
+void weft__forget_stream(FILE *stream);
+
+/* `fd` has just been made by a hook, for itself. */
+void weft__note_internal(int fd);
 
 /* `fd` has just been made, by socket(domain, type, protocol). Whatever had its number is forgotten,
  * however it was closed. These leave errno alone, and do nothing for a negative `fd`. */
@@ -67,6 +83,9 @@ unsigned weft__classify(const weft__fd_ref *ref);
 
 /* An integer option at level SOL_SOCKET, or a negative errno value. */
 int weft__socket_option(int fd, int name);
+
+/* How many numbers the kernel's table of descriptors has room for, or `otherwise` without /proc. */
+int weft__kernel_table_size(int otherwise);
 
 /* Which of `events`, POLLERR, POLLHUP and POLLNVAL hold right now. */
 int weft__poll_now(int fd, short events);

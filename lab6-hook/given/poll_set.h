@@ -1,11 +1,43 @@
+/* Waiting for any of several descriptors: the core of poll, select and epoll_wait. The kernel
+ * always gives the answer; Weft only waits until it is worth asking again. */
 #ifndef WEFT__POLL_SET_H
 #define WEFT__POLL_SET_H
 
 #include "call.h"
 
-/* poll(2) for a task for which weft__hooked() holds, with a deadline. Returns the count, or a
- * negative errno value. A descriptor that is closed during the wait gets POLLNVAL. It may change
- * errno. */
-int weft__poll_until(struct pollfd *fds, nfds_t count, const char *reason, weft_time deadline);
+#include <signal.h>
+
+typedef struct weft__question {
+    const char *name; /* the reason that a parked task shows */
+    /* Asks the kernel without waiting. 0 means "nothing yet"; anything else is the answer. */
+    int (*ask)(struct weft__question *question);
+    /* What could change the answer. Entries with a negative descriptor are ignored. */
+    struct pollfd *fds;
+    nfds_t count;
+    /* Otherwise a descriptor that is closed during the wait gives -EBADF. */
+    bool closed_is_pollnval;
+    const sigset_t *mask; /* as in ppoll; may be NULL */
+    weft_time deadline;   /* 0 to ask only once */
+} weft__question;
+
+/* For a task for which weft__hooked() holds. Returns the answer, 0 at the deadline, or a negative
+ * errno value. It may change errno. */
+int weft__await_answer(weft__question *question);
+
+/* The deadline for a valid timeout: 0 for one of zero, and WEFT_NEVER for NULL. */
+static inline weft_time weft__deadline_for(const struct timespec *timeout)
+{
+    if (!timeout)
+        return WEFT_NEVER;
+    weft_time length = weft__from_seconds(timeout->tv_sec, timeout->tv_nsec);
+    return length ? weft_after(length) : 0;
+}
+
+/* NULL is valid. */
+static inline bool weft__timeout_is_valid(const struct timespec *timeout)
+{
+    return !timeout ||
+           (timeout->tv_sec >= 0 && timeout->tv_nsec >= 0 && timeout->tv_nsec < WEFT_SECOND);
+}
 
 #endif

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include "presence.h"
+#include "process.h"
 
 WEFT__THREAD_LOCAL bool weft__hooks_off;
 
@@ -13,11 +14,6 @@ static int probe;
 bool weft_hooks_enabled(void)
 {
     return !weft__hooks_off;
-}
-
-bool weft_hooks_active(void)
-{
-    return weft__hooked();
 }
 
 bool weft_hooks_enable(bool on)
@@ -36,6 +32,7 @@ bool weft__answer_probe(int fd, const void *value)
  * another interposer may stand in front of Weft and pass calls on. */
 int weft__check_hooks(void)
 {
+    weft__remember_signal_mask();
     int saved = errno;
     __typeof__(&getsockopt) theirs = (__typeof__(&getsockopt))dlsym(RTLD_DEFAULT, "getsockopt");
     socklen_t size = 0;

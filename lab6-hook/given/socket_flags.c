@@ -71,11 +71,17 @@ ssize_t weft__receive(weft__call *call, int flags)
     return weft__retry(call);
 }
 
-/* A send that has moved anything returns its count, and raises no SIGPIPE. Fast Open connects,
- * which only the first attempt may do. */
+static bool has_waited_on_unix_socket(const weft__call *call)
+{
+    return call->waits > 0 && !(weft__flags_of(call->ref.entry) & WEFT__IS_TCP) &&
+           weft__socket_option(call->ref.fd, SO_DOMAIN) == AF_UNIX;
+}
+
+/* A send that has moved anything returns its count, and raises no SIGPIPE. Nor does one that was
+ * waiting on a Unix socket. Fast Open connects, which only the first attempt may do. */
 int weft__send_flags(const weft__call *call, int flags)
 {
-    if (call->done > 0)
+    if (call->done > 0 || has_waited_on_unix_socket(call))
         flags |= MSG_NOSIGNAL;
     if (call->done > 0 || call->waits > 0)
         flags &= ~MSG_FASTOPEN;
@@ -88,6 +94,15 @@ ssize_t weft__send_result(weft__call *call, const struct sockaddr *address, int 
     ssize_t result = weft__result(from_libc);
     if (result == -EINPROGRESS && (flags & MSG_FASTOPEN) && weft__wait_limit(call) != 0)
         return -EAGAIN;
+    /* A send that is waiting there learns why the peer has gone; a new one would not. */
+    if (result == -EPIPE && has_waited_on_unix_socket(call)) {
+        int error = weft__socket_option(call->ref.fd, SO_ERROR);
+        return error > 0 ? -error : result;
+    }
+    /* And its timeout begins again with each piece that it sends. */
+    if (result > 0 && call->deadline != 0 && call->deadline != WEFT_NEVER &&
+        has_waited_on_unix_socket(call))
+        call->has_deadline = false;
     /* Room in a Unix socket that is named, not connected to, makes no event. */
     call->no_event =
         result == -EAGAIN && address && weft__socket_option(call->ref.fd, SO_DOMAIN) == AF_UNIX;

@@ -15,12 +15,13 @@ WEFT__HOOK int socket(int domain, int type, int protocol)
     // END TASK
 }
 
-/* libc's close, and weft_io_forget. Think about which must come first. */
+/* libc's close, and weft__forget (lab 5's weft_io_forget, made safe for a signal handler). Think
+ * about which must come first. */
 WEFT__HOOK int close(int fd)
 {
     // BEGIN TASK 6.3
     /* Once it is closed, another thread may get the number, and we would forget theirs. */
-    weft_io_forget(fd);
+    weft__forget(fd);
     return WEFT__LIBC(close)(fd);
     // END TASK
 }

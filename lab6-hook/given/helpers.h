@@ -1,0 +1,15 @@
+/* The helper threads, as the hooks use them. <weft/blocking.h> is the public side. */
+#ifndef WEFT__HELPERS_H
+#define WEFT__HELPERS_H
+
+#include <weft/blocking.h>
+
+/* weft_blocking for a task, with an `arg` on the heap that points into no stack. The wait can then
+ * be cancelled at any time. After -ECANCELED `arg` is no longer the caller's: discard(arg) is
+ * called, here or on a helper, whether or not fn has run. After any other result it still is. */
+int weft__offload(weft_fn fn, void *arg, weft_fn discard, const char *reason);
+
+/* Whether the calling thread is a helper. */
+bool weft__is_helper(void);
+
+#endif
