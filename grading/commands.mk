@@ -6,8 +6,8 @@ OPTIONS := BUILD STAGES STAGE FROM BASE CONTEXT VARIANT TEST MIN_SCORE VALGRIND 
 $(foreach option,$(OPTIONS),$(eval export WEFT_OPTION_$(option) = $$($(option))))
 
 FRONT_END_GOALS := grade coverage skeleton check test test-full lint-course
-.PHONY: $(FRONT_END_GOALS)
-$(FRONT_END_GOALS):
+.PHONY: $(FRONT_END_GOALS) $(KIT_GOALS)
+$(FRONT_END_GOALS) $(KIT_GOALS):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null || \
 	    { echo 'Python 3.10 or later is not installed. Run `make setup`.' >&2; exit 1; }
 	@PYTHONPATH=grading $(PYTHON) -B -m weftgrade $@

@@ -9,7 +9,7 @@ groups_of() {
     demo | install) echo compiler ;;
     grade | check) echo compiler grade ;;
     coverage) echo compiler grade coverage ;;
-    format | skeleton) echo compiler grade format ;;
+    format | skeleton | handout) echo compiler grade format ;;
     lint) echo compiler grade format lint ;;
     test) echo compiler grade coverage format ;;
     test-full) echo compiler grade coverage format test-full ;;

@@ -20,6 +20,7 @@ GOAL_MODULES = {
     "lint-course": "lint",
     "test": "selftest",
     "test-full": "selftest",
+    "handout": "kit.handout",
 }
 
 # The same for every student, and not so high that Valgrind refuses to start.

@@ -1,0 +1,1 @@
+"""The instructor's kit: handing out, collecting, and grading a class."""
