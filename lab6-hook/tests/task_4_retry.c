@@ -1,6 +1,18 @@
 /* Task 6.4: the retry path. */
 #include "task_script.h"
 
+static bool count_given_attempts;
+static size_t given_attempts;
+
+ssize_t __real_weft__attempt(weft__call *call);
+
+ssize_t __wrap_weft__attempt(weft__call *call)
+{
+    if (count_given_attempts)
+        given_attempts++;
+    return __real_weft__attempt(call);
+}
+
 static ssize_t retry(void)
 {
     return weft__retry(&script.call);
@@ -57,6 +69,7 @@ GRADED_IN_TASK(retry_attempts_once_for_each_wake, "6.4", 4,
 {
     ends_open_unix(SOCK_STREAM);
     SCRIPT(100, -EAGAIN, -EAGAIN, -EAGAIN, 7);
+    count_given_attempts = true;
     side_task side;
     side_start(&side, retry);
     for (size_t wakes = 0; wakes < 3; wakes++) {
@@ -66,6 +79,8 @@ GRADED_IN_TASK(retry_attempts_once_for_each_wake, "6.4", 4,
         script_poke(&side);
     }
     CHECK_EQ(side_finish(&side), 7);
+    if (given_attempts != script.attempts)
+        FAIL("every attempt has to go through weft__attempt, not straight to call->attempt");
     ends_close();
 }
 

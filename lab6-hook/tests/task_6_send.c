@@ -183,8 +183,8 @@ static ssize_t receive_all_four(void)
 }
 
 GRADED_IN_TASK(waitall_waits_for_all, "6.6", 2,
-               "weft__receive uses your weft__retry_all, and needs the call's `size`. An attempt "
-               "goes through weft__attempt, which keeps an error for the next call.")
+               "weft__receive uses your weft__retry_all, and needs the `size` that your recvfrom "
+               "gives the call.")
 {
     ends_open_tcp(0);
     side_task reader;

@@ -1,0 +1,36 @@
+/* The hooks that sleep. libc's sleep and usleep do not go through nanosleep's symbol, so each needs
+ * a hook of its own. A sleep that succeeds leaves errno alone. */
+#include "call.h"
+
+#include "todo.h"
+
+/* Parks until the deadline and returns 0, or returns -ECANCELED. A sleep has no way to report any
+ * other failure of weft_sleep_until, so it then blocks the thread for the rest of the time. */
+int weft__hook_sleep_until(weft_time deadline)
+{
+    WEFT_TODO("6.2", deadline);
+}
+
+/* See nanosleep(2). A cancelled sleep fails with ECANCELED and fills in `remaining`. */
+WEFT__HOOK int nanosleep(const struct timespec *duration, struct timespec *remaining)
+{
+    if (!weft__hooked())
+        return WEFT__LIBC(nanosleep)(duration, remaining);
+    WEFT_TODO("6.2", duration, remaining);
+}
+
+/* See usleep(3). A second or more is allowed, as glibc allows it. */
+WEFT__HOOK int usleep(useconds_t microseconds)
+{
+    if (!weft__hooked())
+        return WEFT__LIBC(usleep)(microseconds);
+    WEFT_TODO("6.2", microseconds);
+}
+
+/* See sleep(3). A cancelled sleep returns the seconds that were left, rounded up. */
+WEFT__HOOK unsigned sleep(unsigned seconds)
+{
+    if (!weft__hooked())
+        return WEFT__LIBC(sleep)(seconds);
+    WEFT_TODO("6.2", seconds);
+}
