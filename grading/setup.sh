@@ -6,7 +6,8 @@ set -eu
 groups_of() {
     case $1 in
     help | clean) ;;
-    demo | install) echo compiler ;;
+    demo | lib | install | uninstall | dist) echo compiler ;;
+    examples) echo compiler examples ;;
     grade | check) echo compiler grade ;;
     coverage) echo compiler grade coverage ;;
     format | skeleton | handout) echo compiler grade format ;;
