@@ -91,7 +91,10 @@ static inline bool weft__hooked(void)
 /* False if the call is libc's to make: it may not park, or `fd` cannot be a descriptor. */
 static inline bool weft__call_begin(weft__call *call, int fd)
 {
-    if (!weft__hooked() || weft__fd_ref_init(&call->ref, fd))
+    if (!weft__hooked())
+        return false;
+    weft__on_hooked_call();
+    if (weft__fd_ref_init(&call->ref, fd))
         return false;
     call->driver = weft__io_driver_of(weft__here.worker->driver);
     call->saved_errno = *weft__fibers.errno_address;

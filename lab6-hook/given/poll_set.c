@@ -140,6 +140,7 @@ static int watch_and_ask(weft__question *question, watch *watches, int signal_fd
 
 int weft__await_answer(weft__question *question)
 {
+    weft__on_hooked_call();
     int answer = ask(question);
     if (answer != 0 || question->deadline == 0)
         return answer;

@@ -16,6 +16,11 @@ bool weft_hooks_enabled(void)
     return !weft__hooks_off;
 }
 
+bool weft_hooks_active(void)
+{
+    return weft__hooked();
+}
+
 bool weft_hooks_enable(bool on)
 {
     bool was_on = !weft__hooks_off;
