@@ -80,6 +80,7 @@ plan:
 	$(info harness=$(HARNESS_SOURCES))
 	$(info tests=$(call files,$(STAGE)/tests,*.c))
 	$(info own_tests=$(call files,$(STAGE)/$(FROM),test_*.c))
+	$(info compile=$(CC) $(ALL_CFLAGS) $(call stage_includes,$(STAGE)))
 	$(info link=$(LINK))
 	$(info libraries=-lcunit -ldl -lm $(LDLIBS))
 	@:

@@ -8,12 +8,13 @@ groups_of() {
     help | clean) ;;
     demo | lib | install | uninstall | dist) echo compiler ;;
     examples) echo compiler examples ;;
-    grade | check) echo compiler grade ;;
+    grade | check | sweep) echo compiler grade ;;
     coverage) echo compiler grade coverage ;;
     format | skeleton | handout) echo compiler grade format ;;
-    lint) echo compiler grade format lint ;;
-    test) echo compiler grade coverage format ;;
-    test-full) echo compiler grade coverage format test-full ;;
+    mutants | new-mutant) echo compiler grade mutants ;;
+    lint) echo compiler grade format mutants lint ;;
+    test) echo compiler grade coverage format mutants ;;
+    test-full) echo compiler grade coverage format mutants test-full ;;
     student) echo compiler grade coverage debug ;;
     *) echo compiler grade "$1" ;;
     esac

@@ -28,6 +28,7 @@ class Plan:
     harness: list[Path]
     tests: list[Path]
     own_tests: list[Path]
+    compile: list[str]
     link: list[str]
     libraries: list[str]
 
@@ -67,6 +68,7 @@ class Builder:
         self.settings = settings
         self.stage = stage
         self.folder = settings.build / settings.variant / stage.name / settings.tree
+        self.plans: dict[str, Plan] = {}  # by back end, once built
         self.make = [
             "make",
             f"BUILD={settings.build}",
@@ -83,6 +85,7 @@ class Builder:
         plans = {"": first}
         if len(first.contexts) > 1:
             plans = {context: self._plan(context) for context in first.contexts}
+        self.plans = plans
         library = [source for plan in plans.values() for source in plan.library]
         sources = list(dict.fromkeys([*first.harness, *first.tests, *library, *first.own_tests]))
 
@@ -116,6 +119,7 @@ class Builder:
             harness=paths("harness"),
             tests=paths("tests"),
             own_tests=paths("own_tests"),
+            compile=shlex.split(values["compile"]),
             link=shlex.split(values["link"]),
             libraries=shlex.split(values["libraries"]),
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 from .build import Program
 from .outcome import Kind, Outcome, judge, locate
 from .runner import Case, Run, Runner
-from .settings import Settings
+from .settings import Mode, Settings
 
 
 class Executor:
@@ -42,7 +42,9 @@ class Executor:
         if key in self.runners and not self.runners[key].is_alive:
             self.runners.pop(key).close()
         if key not in self.runners:
-            self.runners[key] = Runner(self.settings, program.path, under_valgrind)
+            self.runners[key] = Runner(
+                self.settings, program.path, Mode(self.settings.variant, under_valgrind)
+            )
         return self.runners[key].run(case)
 
     def _examine(self, case: Case) -> Outcome:

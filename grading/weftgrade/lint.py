@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from .build import Builder
 from .course import Stage, c_files, task_order
+from .mutant import LEAST, BadMutant, mutants_of
 from .runner import list_cases
 from .settings import Settings
 from .skeleton import COMMENT, fresh_skeleton, marked_tasks, task_regions
@@ -55,11 +56,27 @@ def _test_problems(settings: Settings, stage: Stage) -> Iterator[str]:
             yield f"these tasks lack {what}: {', '.join(lacking)}"
 
 
+def _mutant_problems(stage: Stage) -> Iterator[str]:
+    mutants = mutants_of(stage)
+    for kind, least in LEAST.items():
+        if (count := sum(mutant.kind == kind for mutant in mutants)) < least:
+            yield f"has {count} {kind} mutants, not {least} or more"
+    for mutant in mutants:
+        try:
+            mutant.changes()
+            if mutant.kind == "wrong" and mutant.task() not in marked_tasks(stage):
+                yield f"{mutant}: there is no task {mutant.task()}"
+        except BadMutant as problem:
+            yield f"{mutant}: {problem}"
+
+
 def problems(settings: Settings, stage: Stage) -> Iterator[str]:
     yield from _skeleton_problems(settings, stage)
     yield from _outside(len(marked_tasks(stage)), TASKS, "tasks")
     yield from _outside(student_lines(stage), STUDENT_LINES, "lines for students to write")
     yield from _test_problems(settings, stage)
+    if (stage.path / "mutants").is_dir():
+        yield from _mutant_problems(stage)
 
 
 def lint_course(settings: Settings) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import tools, valgrind
-from .settings import Settings
+from .settings import Mode, Settings
 from .tools import Fault
 
 DEFAULT_SECONDS = 10
@@ -64,12 +64,12 @@ def list_cases(settings: Settings, program: Path) -> list[Case]:
 class Runner:
     """One running copy of a test program, which forks a process for each test."""
 
-    def __init__(self, settings: Settings, program: Path, under_valgrind: bool) -> None:
-        is_slow = under_valgrind or settings.emulator or settings.variant != "release"
+    def __init__(self, settings: Settings, program: Path, mode: Mode) -> None:
+        is_slow = mode.under_valgrind or settings.emulator or mode.variant != "release"
         self.time_factor = settings.timeout_scale * (SLOW_MODE_FACTOR if is_slow else 1)
         self.scratch = Path(tempfile.mkdtemp(prefix="run-", dir=program.parent))
         launcher = list(settings.emulator)
-        if under_valgrind and settings.valgrind:
+        if mode.under_valgrind and settings.valgrind:
             launcher = valgrind.command(settings.valgrind, self.scratch)
         command = [*launcher, str(program), "--serve"]
         self.name = command[0]
@@ -98,8 +98,8 @@ class Runner:
     def is_alive(self) -> bool:
         return self.process.poll() is None
 
-    def run(self, case: Case) -> Run:
-        seconds = case.seconds * self.time_factor
+    def run(self, case: Case, patience: float = 1) -> Run:
+        seconds = case.seconds * patience * self.time_factor
         self.requests.write(f"{round(seconds * 1000)} {case.name}\n".encode())
         self.requests.flush()
         header = self.replies.readline()

@@ -61,7 +61,7 @@ def every_test(case: Case) -> bool:
     return True
 
 
-def _in_order(cases: list[Case]) -> list[Case]:
+def in_order(cases: list[Case]) -> list[Case]:
     return sorted(cases, key=lambda c: (not c.task, task_order(c.task), c.file, c.line))
 
 
@@ -96,7 +96,7 @@ def run_stage(
 ) -> StageResult:
     show_progress(f"{stage.name}: compiling")
     build = Builder(settings, stage, stand_ins).build()
-    listed = _in_order(list_cases(settings, build.graders[0].path))
+    listed = in_order(list_cases(settings, build.graders[0].path))
     cases = [case for case in listed if select(case)]
 
     if build.link_error:
@@ -107,7 +107,7 @@ def run_stage(
         outcomes = {case: unbuilt[case.task] for case in cases if case.task in unbuilt}
     outcomes |= _run(settings, stage, build.graders, [c for c in cases if c not in outcomes])
 
-    own = _in_order(list_cases(settings, build.own_tests[0].path)) if build.own_tests else []
+    own = in_order(list_cases(settings, build.own_tests[0].path)) if build.own_tests else []
     own_outcomes = _run(settings, stage, build.own_tests, [c for c in own if select_own(c)])
     show_progress("")
     return StageResult(

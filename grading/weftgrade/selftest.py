@@ -10,6 +10,7 @@ from pathlib import Path
 from . import tools
 from .check import Tally, check_stages
 from .coverage import measure
+from .mutants import check_mutants
 from .settings import Settings
 from .terminal import BOLD, paint
 from .tools import Fault
@@ -92,7 +93,7 @@ QUICK: dict[str, Step] = {
 }
 
 FULL: dict[str, Step] = {
-    **QUICK,
+    "Wrong solutions lose points, and right ones do not": check_mutants,
     "The reference, compiled by clang": _with_clang,
     "The reference under AddressSanitizer and UBSan": _in_variant("asan"),
     "The reference under ThreadSanitizer": _in_variant("tsan"),

@@ -10,6 +10,14 @@ from .tools import Fault, option
 
 
 @dataclass(frozen=True)
+class Mode:
+    """One way of running a test."""
+
+    variant: str
+    under_valgrind: bool = False
+
+
+@dataclass(frozen=True)
 class Settings:
     build: Path
     stage: Stage | None
@@ -33,6 +41,10 @@ class Settings:
     @property
     def uses_valgrind(self) -> bool:
         return self.valgrind is not None and self.variant == "release" and not self.emulator
+
+    def modes(self) -> list[Mode]:
+        """The runs that a test must pass, the plain one first."""
+        return [Mode(self.variant)] + [Mode(self.variant, True)] * self.uses_valgrind
 
 
 def _number(name: str, minimum: float) -> float | None:
