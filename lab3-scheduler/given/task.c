@@ -21,7 +21,8 @@ static void assign(weft__worker *worker, weft__task *task, weft__job *job)
         weft__job_cache_put(&worker->jobs, job);
 }
 
-static void call_function(weft__worker *worker, weft__task *task)
+__attribute__((always_inline)) static inline void call_function(weft__worker *worker,
+                                                                weft__task *task)
 {
     *weft__fibers.errno_address = 0;
     weft__fp_load(&worker->fp_control);
@@ -140,6 +141,9 @@ static void run_one(weft__worker *worker, weft__job *job)
     }
     weft__switch_to_task(task);
     if (WEFT__UNLIKELY(worker->ended)) {
+        /* A dump may be walking the tasks. */
+        if (worker->extension.observed)
+            weft__observe_loop(worker);
         weft__special_destroy(worker->ended);
         worker->ended = NULL;
     }

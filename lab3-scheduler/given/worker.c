@@ -34,7 +34,10 @@ __attribute__((constructor)) static void resign_after_fork(void)
 
 static void publish_thread(weft__worker *worker, const weft__thread_state *state)
 {
+    /* A dump that has the lock need not wait for this worker to stand still. */
+    worker->extension.held = true;
     weft__lock(&weft__registry_lock);
+    worker->extension.held = false;
     worker->thread_state = state;
     weft__unlock(&weft__registry_lock);
 }
