@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "handle.h"
-
 #include "observe.h"
 #include "select.h"
 #include "task_pool.h"
@@ -22,7 +21,8 @@
 weft_time weft__note_stall(weft__worker *worker)
 {
     weft__worker_extension *stall = &worker->extension;
-    if (!worker->scheduler->options.use_caller || worker->expects_events)
+    /* Not `expects_events`, which stays set after the last timer or wait has been withdrawn. */
+    if (!worker->scheduler->options.use_caller || worker->driver->kind->pending(worker->driver))
         return WEFT_NEVER;
     /* Waking counts one turn. If that is all, it has run nothing since it last stalled. */
     uint64_t turn = worker->turns;
@@ -87,7 +87,7 @@ static void declare(weft_scheduler *scheduler)
         } else {
             weft__warn(
                 "deadlock: every task waits for ever, and nothing is left that could wake one");
-            weft__dump(STDERR_FILENO, scheduler);
+            weft__dump(STDERR_FILENO, scheduler, NULL);
         }
         scheduler->failure = starving ? -ENOMEM : -EDEADLK;
         for (unsigned i = 0; i < scheduler->count; i++)
@@ -137,7 +137,9 @@ void weft__on_wake(weft__worker *worker)
         return;
     weft_time now = weft_now();
     if (now >= stall->next_check) {
-        declare(worker->scheduler);
+        /* Only a worker that lacks a stack knows how long it has. */
+        if (worker->starved.first || !worker->scheduler->starving)
+            declare(worker->scheduler);
         stall->next_check = now + (now - stall->quiet_since);
     }
     if (worker->scheduler->failure)

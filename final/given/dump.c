@@ -1,59 +1,94 @@
 /* The dump is put together in memory while each worker in turn stands still, and written
  * afterwards: the reader of `fd` may be one of the tasks. */
-#include <dlfcn.h>
 #include <execinfo.h>
 #include <inttypes.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "observe.h"
+#include "symbols.h"
+
+/* weft__context_unwind, and a sanitizer's wrapper of backtrace. */
+#if defined(WEFT__ASAN) || defined(WEFT__TSAN)
+#define UNWINDER_FRAMES 2
+#else
+#define UNWINDER_FRAMES 1
+#endif
 
 typedef struct report {
     FILE *text;
+    weft__symbols *symbols;
+    const void *caller;  /* where weft_dump returns to */
     weft__task *running; /* of the worker that is being looked at */
     bool stuck;
 } report;
 
-/* A name is the program's text, and must not pass for a line of the dump or steer a terminal. */
 static void print_text(FILE *text, const char *name)
 {
     for (; *name; name++)
-        fputc((unsigned char)*name < ' ' || *name == '\177' ? '?' : *name, text);
+        fputc(weft__printable(*name), text);
 }
 
-/* `file+offset` is what addr2line wants. One less than a return address is inside the call. */
-static void print_frames(FILE *text, void *const *frames, int count)
+/* A compiler's variants of a function have names like `function.part.0`. */
+static bool is_named(const weft__symbol *symbol, const char *name)
+{
+    size_t length = strlen(name);
+    return symbol->name && strcspn(symbol->name, ".") == length &&
+           strncmp(symbol->name, name, length) == 0;
+}
+
+/* The library's private functions are left out, and so is all that starts a fiber. */
+static void print_frames(const report *report, void *const *frames, int count)
 {
     for (int i = 0; i < count; i++) {
-        const char *address = (const char *)frames[i] - 1;
-        Dl_info found;
-        struct link_map *object;
-        if (!dladdr1(address, &found, (void **)&object, RTLD_DL_LINKMAP))
-            fprintf(text, "      %p\n", (const void *)address);
-        else
-            fprintf(text, "      %s (%s+%#" PRIxPTR ")\n", found.dli_sname ? found.dli_sname : "?",
-                    found.dli_fname, (uintptr_t)address - object->l_addr);
+        /* One less than a return address is inside the call. */
+        weft__symbol symbol = weft__symbol_at(report->symbols, (const char *)frames[i] - 1);
+        if (is_named(&symbol, "weft__fiber_run"))
+            break;
+        if (symbol.name && strncmp(symbol.name, "weft__", strlen("weft__")) == 0)
+            continue;
+        if (!symbol.file) {
+            fprintf(report->text, "      %p\n", symbol.address);
+            continue;
+        }
+        fprintf(report->text, "      %s (", symbol.name ? symbol.name : "?");
+        print_text(report->text, symbol.file);
+        fprintf(report->text, "+%#" PRIxPTR ")\n", symbol.offset);
     }
+}
+
+/* Its frames must be on the stack, which a task that shares one may first have to be given. */
+static const char *obstacle(const report *report, weft__task *task, const weft_fiber *fiber)
+{
+    if (!weft__context_unwind)
+        return "the ucontext switch gives none";
+    if (!fiber->started)
+        return "it has not run yet";
+    if (!task->job.special || fiber != &task->fiber || task == report->running)
+        return NULL;
+    if (report->running && report->running->job.special)
+        return "the running task has the shared stack";
+    return weft__special_enter(task) ? NULL : "out of memory";
 }
 
 static void print_backtrace(const report *report, weft__task *task, const weft_fiber *fiber)
 {
-    void *own[WEFT__MAX_FRAMES], **frames = own;
-    int count = 0;
+    void *frames[WEFT__MAX_FRAMES];
+    const char *why_not;
     if (task == report->running && report->stuck) {
         /* It goes on running, so only its thread could say. */
-        count = weft__stuck_backtrace(&frames);
+        print_frames(report, frames, weft__stuck_backtrace(frames));
     } else if (fiber == weft__fibers.current) {
-        count = backtrace(own, WEFT__MAX_FRAMES);
-    } else if (weft__context_unwind && fiber->started) {
-        bool stack_in_use = report->running && report->running->job.special;
-        bool copied_away = task->job.special && fiber == &task->fiber && task != report->running;
-        if (!copied_away || (!stack_in_use && weft__special_enter(task)))
-            count = weft__context_unwind(&fiber->context, own, WEFT__MAX_FRAMES, backtrace);
+        int count = backtrace(frames, WEFT__MAX_FRAMES);
+        int first = weft__find_frame(frames, count, report->caller);
+        print_frames(report, frames + first, count - first);
+    } else if ((why_not = obstacle(report, task, fiber))) {
+        fprintf(report->text, "      no backtrace: %s\n", why_not);
+    } else {
+        int count = weft__context_unwind(&fiber->context, frames, WEFT__MAX_FRAMES, backtrace);
+        print_frames(report, frames + UNWINDER_FRAMES, count - UNWINDER_FRAMES);
     }
-    print_frames(report->text, frames, count);
 }
 
 static void print_task(weft__task *task, void *arg)
@@ -84,17 +119,18 @@ static void print_task(weft__task *task, void *arg)
     print_backtrace(report, task, fiber);
 }
 
-static void print_worker(FILE *text, weft__worker *worker)
+static void print_worker(report *report, weft__worker *worker)
 {
     bool own = worker == weft__here.worker;
     weft__stillness stillness = own ? WEFT__STILL : weft__hold(worker);
     size_t live = weft__live_tasks(worker);
-    fprintf(text, "worker %u: %zu %s%s\n", worker->index, live, live == 1 ? "task" : "tasks",
+    fprintf(report->text, "worker %u: %zu %s%s\n", worker->index, live,
+            live == 1 ? "task" : "tasks",
             stillness == WEFT__MOVING ? ", not shown because the worker does not answer" : "");
     if (stillness != WEFT__MOVING) {
-        report report = {.text = text, .stuck = stillness == WEFT__STUCK};
-        report.running = own || report.stuck ? weft__peek_task(worker) : NULL;
-        weft__for_each_task(worker, print_task, &report);
+        report->stuck = stillness == WEFT__STUCK;
+        report->running = own || report->stuck ? weft__peek_task(worker) : NULL;
+        weft__for_each_task(worker, print_task, report);
     }
     weft__let_go(worker);
 }
@@ -113,16 +149,20 @@ static int write_all(int fd, const char *bytes, size_t size)
     return 0;
 }
 
-int weft__dump(int fd, const weft_scheduler *only)
+int weft__dump(int fd, const weft_scheduler *only, const void *caller)
 {
     /* The first call loads the unwinder, which a signal handler could not. */
     void *unused;
     backtrace(&unused, 1);
     char *bytes = NULL;
     size_t size = 0;
-    FILE *text = open_memstream(&bytes, &size);
-    if (!text)
+    weft__symbols *symbols = weft__symbols_create();
+    FILE *text = symbols ? open_memstream(&bytes, &size) : NULL;
+    if (!text) {
+        weft__symbols_destroy(symbols);
         return -ENOMEM;
+    }
+    report report = {.text = text, .symbols = symbols, .caller = caller};
 
     weft__lock(&weft__registry_lock);
     unsigned number = 0;
@@ -131,9 +171,10 @@ int weft__dump(int fd, const weft_scheduler *only)
             continue;
         fprintf(text, "weft: scheduler %u\n", number++);
         for (unsigned i = 0; i < scheduler->count; i++)
-            print_worker(text, &scheduler->workers[i]);
+            print_worker(&report, &scheduler->workers[i]);
     }
     weft__unlock(&weft__registry_lock);
+    weft__symbols_destroy(symbols);
     if (number == 0)
         fputs("weft: no scheduler\n", text);
 
@@ -146,7 +187,7 @@ int weft__dump(int fd, const weft_scheduler *only)
 int weft_dump(int fd)
 {
     int saved = errno;
-    int error = weft__dump(fd, NULL);
+    int error = weft__dump(fd, NULL, __builtin_return_address(0));
     errno = saved;
     return error;
 }

@@ -18,7 +18,8 @@ static void attach(weft__task *task, weft_task *handle)
     weft__unlock(&handle->lock);
 }
 
-static void run_spawned(void *arg)
+/* Named like a private function so that dumps leave it out. */
+static void weft__run_spawned(void *arg)
 {
     weft_task *handle = arg;
     weft_set_name(handle->name);
@@ -61,7 +62,7 @@ void weft__handle_end(weft__task *task, int error)
 
 void weft__job_abandon(weft__job *job, int error)
 {
-    if (job->fn == run_spawned)
+    if (job->fn == weft__run_spawned)
         finish(job->arg, error);
     if (!job->borrowed)
         free(job);
@@ -87,7 +88,7 @@ static int submit(weft_scheduler *scheduler, weft_task *handle, const weft_task_
         return -ESHUTDOWN;
     int index = options->pinned ? (int)options->worker : WEFT_ANY_WORKER;
     weft__job *job;
-    int error = weft__job_create(&job, scheduler, index, run_spawned, handle);
+    int error = weft__job_create(&job, scheduler, index, weft__run_spawned, handle);
     if (!error) {
         job->priority = (unsigned char)options->priority;
         job->special = handle->shared_stack || handle->stack_size;

@@ -20,6 +20,7 @@ enum {
 
 /* Guarded by the registry's lock, but for the handler. */
 static void *stuck_frames[WEFT__MAX_FRAMES];
+static int stuck_first; /* those before it are the handler's */
 static atomic_int stuck_count;
 
 static void pause_briefly(void)
@@ -28,18 +29,38 @@ static void pause_briefly(void)
     WEFT__SYSCALL(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &length);
 }
 
-static void record_backtrace(int number)
+static char *interrupted_at(const ucontext_t *context)
+{
+    // NOLINTBEGIN(performance-no-int-to-ptr)
+#if defined(__x86_64__)
+    return (char *)context->uc_mcontext.gregs[REG_RIP];
+#elif defined(__aarch64__)
+    return (char *)context->uc_mcontext.pc;
+#else
+    (void)context;
+    return NULL;
+#endif
+    // NOLINTEND(performance-no-int-to-ptr)
+}
+
+static void record_backtrace(int number, siginfo_t *info, void *context)
 {
     (void)number;
+    (void)info;
     int saved = errno;
-    stuck_count = backtrace(stuck_frames, WEFT__MAX_FRAMES);
+    int count = backtrace(stuck_frames, WEFT__MAX_FRAMES);
+    stuck_first = weft__find_frame(stuck_frames, count, interrupted_at(context));
+    /* Like the return addresses after it, it is to point just past its instruction's start. */
+    stuck_frames[stuck_first] = (char *)stuck_frames[stuck_first] + 1;
+    stuck_count = count;
     errno = saved;
 }
 
 /* An answer also proves that the thread has had a CPU, and is not merely waiting for one. */
 static bool interrupt(const weft__worker *worker)
 {
-    struct sigaction ours = {.sa_handler = record_backtrace, .sa_flags = SA_RESTART | SA_ONSTACK};
+    struct sigaction ours = {.sa_sigaction = record_backtrace,
+                             .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     struct sigaction previous;
     stuck_count = 0;
     sigaction(BORROWED_SIGNAL, &ours, &previous);
@@ -90,8 +111,9 @@ void weft__let_go(weft__worker *worker)
     worker->extension.observed &= ~(unsigned)WEFT__WANTED;
 }
 
-int weft__stuck_backtrace(void ***frames)
+int weft__stuck_backtrace(void *frames[WEFT__MAX_FRAMES])
 {
-    *frames = stuck_frames;
-    return stuck_count;
+    int count = stuck_count - stuck_first;
+    memcpy(frames, stuck_frames + stuck_first, (size_t)count * sizeof *frames);
+    return count;
 }

@@ -7,6 +7,8 @@
 #include "observe.h"
 #include "sys.h"
 
+#define LEAST_PAUSE (250 * WEFT_MICROSECOND)
+
 enum {
     LOOKS_PER_LIMIT = 4
 };
@@ -40,8 +42,9 @@ __attribute__((no_sanitize("thread"))) static void complain(const weft__worker *
                                                             const weft__task *task, weft_time held)
 {
     char name[WEFT_NAME_SIZE] = "";
-    for (size_t i = 0; i + 1 < sizeof name; i++)
-        name[i] = ((const volatile char *)task->fiber.name)[i];
+    const volatile char *its = task->fiber.name;
+    for (size_t i = 0; i + 1 < sizeof name && its[i]; i++)
+        name[i] = weft__printable(its[i]);
     weft__warn(
         "fiber \"%s\" (id %" PRIu64 ") has held worker %u for %" PRId64
         " ms: it is computing, or is blocked on a pthread mutex or in a call that is not hooked",
@@ -82,7 +85,8 @@ static void monitor(void *unused)
         weft_time limit = watchdog_limit;
         if (limit)
             watch_all(limit);
-        struct timespec pause = weft__to_timespec(limit / LOOKS_PER_LIMIT);
+        weft_time interval = limit / LOOKS_PER_LIMIT;
+        struct timespec pause = weft__to_timespec(interval > LEAST_PAUSE ? interval : LEAST_PAUSE);
         WEFT__SYSCALL(SYS_futex, &news, FUTEX_WAIT_PRIVATE, seen, limit ? &pause : NULL);
     }
 }

@@ -23,8 +23,9 @@ void weft__trace_flush(weft__worker *worker);
 /* deadlock.c: returns when to look again. */
 weft_time weft__note_stall(weft__worker *worker);
 
-/* dump.c: weft_dump for one scheduler, or with NULL for all. */
-int weft__dump(int fd, const weft_scheduler *only);
+/* dump.c: weft_dump for one scheduler, or with NULL for all. The calling task's backtrace begins at
+ * the return address `caller`. */
+int weft__dump(int fd, const weft_scheduler *only, const void *caller);
 
 /* monitor.c: how many threads it has, 0 or 1. */
 unsigned weft__monitor_threads(void);
@@ -41,11 +42,27 @@ typedef enum weft__stillness {
 weft__stillness weft__hold(weft__worker *worker);
 void weft__let_go(weft__worker *worker);
 
-/* The backtrace of the worker that weft__hold has just found stuck. Returns how many frames there
- * are. */
-int weft__stuck_backtrace(void ***frames);
-
 #define WEFT__MAX_FRAMES 48
+
+/* Copies the backtrace of the worker that weft__hold has just found stuck, and returns its length.
+ */
+int weft__stuck_backtrace(void *frames[WEFT__MAX_FRAMES]);
+
+/* Where a return address is in a backtrace, or 0 if it is not. */
+static inline int weft__find_frame(void *const *frames, int count, const void *address)
+{
+    for (int i = 0; i < count; i++) {
+        if (frames[i] == address)
+            return i;
+    }
+    return 0;
+}
+
+/* A name is the program's text, and must not pass for a line of a report or steer a terminal. */
+static inline char weft__printable(char byte)
+{
+    return (unsigned char)byte < ' ' || byte == '\177' ? '?' : byte;
+}
 
 /* The task that another thread's worker is running at this instant, or NULL. */
 __attribute__((no_sanitize("thread"))) static inline weft__task *

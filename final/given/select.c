@@ -58,11 +58,15 @@ static size_t random_below(size_t bound)
     return (size_t)(((state >> 32) * bound) >> 32);
 }
 
-/* The index of the case that went ahead, or -EAGAIN. */
-static int try_cases(weft_case *cases, size_t count, weft__wait_node **partner)
+/* The index of the case that went ahead, or -EAGAIN. They are tried in shuffled order: going round
+ * from a random start would favour one that follows many idle ones. */
+static int try_cases(weft_case *cases, size_t count, size_t *untried, weft__wait_node **partner)
 {
-    size_t i = random_below(count);
-    for (size_t tried = 0; tried < count; tried++, i = i + 1 < count ? i + 1 : 0) {
+    for (size_t i = 0; i < count; i++)
+        untried[i] = i;
+    for (size_t left = count; left > 0; left--) {
+        size_t pick = random_below(left), i = untried[pick];
+        untried[pick] = untried[left - 1];
         weft_case *each = &cases[i];
         if (!each->chan)
             continue;
@@ -122,13 +126,16 @@ int weft_select(weft_case *cases, size_t count, weft_time deadline)
     if (weft__waiter_self()->prepared && deadline > 0)
         weft_park_abandon();
     weft__mutex *few[FEW];
-    lock_set set = {.locks = count <= FEW ? few : malloc(count * sizeof(void *))};
+    size_t few_untried[FEW];
+    lock_set set = {.locks =
+                        count <= FEW ? few : malloc(count * (sizeof(void *) + sizeof(size_t)))};
     if (!set.locks)
         return -ENOMEM;
+    size_t *untried = count <= FEW ? few_untried : (size_t *)(void *)(set.locks + count);
 
     lock_all(&set, cases, count);
     weft__wait_node *partner = NULL;
-    int result = try_cases(cases, count, &partner);
+    int result = try_cases(cases, count, untried, &partner);
     weft__selection *selection = result == -EAGAIN && deadline > 0 ? enlist(cases, count) : NULL;
     unlock_all(&set);
     if (set.locks != few)

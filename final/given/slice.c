@@ -65,6 +65,18 @@ static int released(int error)
         return count(WEFT__LIBC(name)(lock)); \
     }
 
+#define COUNTED_UNTIL(name, type)                                    \
+    WEFT__HOOK int name(type *lock, const struct timespec *deadline) \
+    {                                                                \
+        return taken(WEFT__LIBC(name)(lock, deadline));              \
+    }
+
+#define COUNTED_BY_CLOCK(name, type)                                                  \
+    WEFT__HOOK int name(type *lock, clockid_t clock, const struct timespec *deadline) \
+    {                                                                                 \
+        return taken(WEFT__LIBC(name)(lock, clock, deadline));                        \
+    }
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
 COUNTED(pthread_mutex_lock, pthread_mutex_t, taken)
 COUNTED(pthread_mutex_trylock, pthread_mutex_t, taken)
@@ -74,4 +86,13 @@ COUNTED(pthread_rwlock_tryrdlock, pthread_rwlock_t, taken)
 COUNTED(pthread_rwlock_wrlock, pthread_rwlock_t, taken)
 COUNTED(pthread_rwlock_trywrlock, pthread_rwlock_t, taken)
 COUNTED(pthread_rwlock_unlock, pthread_rwlock_t, released)
+COUNTED(pthread_spin_lock, pthread_spinlock_t, taken)
+COUNTED(pthread_spin_trylock, pthread_spinlock_t, taken)
+COUNTED(pthread_spin_unlock, pthread_spinlock_t, released)
+COUNTED_UNTIL(pthread_mutex_timedlock, pthread_mutex_t)
+COUNTED_UNTIL(pthread_rwlock_timedrdlock, pthread_rwlock_t)
+COUNTED_UNTIL(pthread_rwlock_timedwrlock, pthread_rwlock_t)
+COUNTED_BY_CLOCK(pthread_mutex_clocklock, pthread_mutex_t)
+COUNTED_BY_CLOCK(pthread_rwlock_clockrdlock, pthread_rwlock_t)
+COUNTED_BY_CLOCK(pthread_rwlock_clockwrlock, pthread_rwlock_t)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -45,14 +45,26 @@ static void fail(const char *verb, long error)
     file.failed = true;
 }
 
+/* Since the last scheduler, the name may have come to mean another file. */
+static void continue_or_empty(void)
+{
+    long size = WEFT__SYSCALL(SYS_lseek, file.fd, 0, SEEK_END);
+    if (file.end > 0 && size == file.end + (off_t)strlen(ending))
+        return;
+    file.end = 0;
+    WEFT__SYSCALL(SYS_ftruncate, file.fd, 0);
+}
+
 static bool open_file(const char *path)
 {
     weft__lock(&file.lock);
     if (file.users == 0 && !file.failed) {
-        int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (file.end == 0 ? O_TRUNC : 0);
+        int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
         file.fd = (int)WEFT__SYSCALL(SYS_openat, AT_FDCWD, path, flags, 0666);
         if (file.fd < 0)
             fail("open", file.fd);
+        else
+            continue_or_empty();
     }
     bool opened = !file.failed;
     file.users += opened;

@@ -74,8 +74,9 @@ int weft_set_name(const char *name);
 int weft_set_priority(weft_priority priority);
 
 /* Yields if the calling task has had its time slice, about 2 ms or one tick of the kernel's clock,
- * and holds no pthread mutex or rwlock. It costs a few nanoseconds otherwise. Hooked IO calls do
- * the same by themselves. Returns -ECANCELED if the task has been cancelled, otherwise 0. */
+ * and holds no pthread mutex, rwlock or spin lock. It costs a few nanoseconds otherwise. Hooked IO
+ * calls do the same by themselves. Returns -ECANCELED if the task has been cancelled, otherwise 0.
+ */
 int weft_maybe_yield(void);
 
 WEFT_END_DECLS
