@@ -11,7 +11,8 @@ WEFT__HOOK int socket(int domain, int type, int protocol)
     WEFT_TODO("6.3", domain, type, protocol);
 }
 
-/* libc's close, and weft_io_forget. Think about which must come first. */
+/* libc's close, and weft__forget (lab 5's weft_io_forget, made safe for a signal handler). Think
+ * about which must come first. */
 WEFT__HOOK int close(int fd)
 {
     WEFT_TODO("6.3", fd);

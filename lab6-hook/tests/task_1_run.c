@@ -1,6 +1,8 @@
 /* Task 6.1: weft_run. */
 #include "task_support.h"
 
+#include <weft/blocking.h>
+
 static atomic_int runs;
 static bool hooks_are_missing;
 
@@ -93,7 +95,7 @@ static void run_inside_a_task(void)
     CHECK_EQ(weft_run(1, count_run, NULL), -EDEADLK);
 }
 
-GRADED_TEST(run_refuses_what_cannot_work, "6.1", 2,
+GRADED_TEST(run_refuses_what_cannot_work, "6.1", 1,
             "<weft/hook.h> lists the errors. Find them before you create anything.")
 {
     CHECK_EQ(weft_run(1, NULL, NULL), -EINVAL);
@@ -113,6 +115,27 @@ GRADED_TEST(run_puts_the_hooks_back_as_they_were, "6.1", 1,
         CHECK_EQ(weft_hooks_enabled(), were_on);
     }
     CHECK_EQ(runs, 2);
+}
+
+static pid_t helper_id;
+
+static void note_helper_id(void *unused)
+{
+    (void)unused;
+    helper_id = test_thread_id();
+}
+
+static void use_a_helper(void)
+{
+    CHECK_OK(weft_blocking(note_helper_id, NULL));
+}
+
+GRADED_TEST(run_leaves_no_helper_thread_behind, "6.1", 1,
+            "Call weft__stop_helpers, once no task is left that could start another.")
+{
+    run_as_only_task(use_a_helper);
+    test_note("weft_run has returned, so the helper thread should be gone");
+    WAIT_UNTIL(!thread_exists(helper_id));
 }
 
 GRADED_TEST(run_cleans_up_after_any_failure, "6.1", 1,

@@ -2,6 +2,7 @@
 #include "task_support.h"
 
 #include <pthread.h>
+#include <signal.h>
 
 static void make_sockets(void)
 {
@@ -86,7 +87,7 @@ static void close_here(void)
     CHECK_OK(close(ends.ours));
 }
 
-GRADED_IN_TASK(close_ends_the_waits_with_ebadf, "6.3", 2,
+GRADED_IN_TASK(close_ends_the_waits_with_ebadf, "6.3", 1,
                "epoll says nothing when a descriptor is closed, so the hook has to.")
 {
     check_that_it_ends_waits(close_here);
@@ -111,6 +112,29 @@ GRADED_IN_TASK(close_ends_the_waits_from_anywhere, "6.3", 1,
     check_that_it_ends_waits(close_on_a_plain_thread);
     weft_hooks_enable(false);
     check_that_it_ends_waits(close_here);
+}
+
+static void close_on_signal(int number)
+{
+    (void)number;
+    close(ends.ours);
+}
+
+/* The signal lands at the worst moment: while this thread holds the lock of the table's entry. */
+static void close_in_a_handler(void)
+{
+    CHECK_OK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = close_on_signal}, NULL));
+    weft__fd *entry = weft__fd_find(ends.ours);
+    weft__lock(&entry->lock);
+    CHECK_OK(raise(SIGUSR1));
+    weft__unlock(&entry->lock);
+}
+
+GRADED_IN_TASK(close_is_safe_in_a_signal_handler, "6.3", 1,
+               "weft_io_forget takes a lock that the interrupted code may hold. See weft__forget "
+               "in given/notes.h.")
+{
+    check_that_it_ends_waits(close_in_a_handler);
 }
 
 static int (*libc_close)(int fd);
