@@ -7,7 +7,8 @@
 
 /* What the kernel moves at a time, and so the size of a datagram. */
 enum {
-    PIECE = 64 * 1024
+    PIECE = 64 * 1024,
+    PIECE_ALIGNMENT = 4096 /* for a file with O_DIRECT */
 };
 
 typedef struct sendfile_call {
@@ -79,7 +80,7 @@ static ssize_t send_file(sendfile_call *call)
         return send_blocking(base);
     if ((to & WEFT__IS_SOCKET) && (from & WEFT__IS_FILE)) {
         call->start = call->offset ? *call->offset : lseek(call->in, 0, SEEK_CUR);
-        call->piece = call->start < 0 ? NULL : malloc(PIECE);
+        call->piece = call->start < 0 ? NULL : aligned_alloc(PIECE_ALIGNMENT, PIECE);
     }
     if (call->piece)
         return send_in_pieces(call);
