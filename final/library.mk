@@ -1,5 +1,5 @@
-# libweft.a and libweft.so, and their installation. For other rules: link with $(LIBWEFT_A) and
-# $(LIBWEFT_LIBS), and compile with $(LIBWEFT_INCLUDES).
+# libweft.a and libweft.so, their installation and the examples.
+# Other rules compile with $(LIBWEFT_INCLUDES), and link with $(LIBWEFT_A) $(LIBWEFT_LIBS).
 
 PREFIX ?= /usr/local
 
@@ -101,3 +101,20 @@ dist:
 	    --mode=go-w,a+rX --transform 's,^,$(DIST)/,S' --null --files-from $(BUILD)/$(DIST).files
 	@rm $(BUILD)/$(DIST).files
 	@echo 'Wrote $(BUILD)/$(DIST).tar.gz'
+
+EXAMPLES := $(patsubst final/%.c,$(BUILD)/%,$(call files,final/examples,*.c))
+$(BUILD)/examples/http_%: EXAMPLE_LIBS := -lhttp_parser
+$(BUILD)/examples/redis_%: EXAMPLE_LIBS := -lhiredis
+
+.PHONY: examples example-files
+examples: lib
+	@$(MAKE) $(PARALLEL) --keep-going example-files || \
+	    { echo 'If a header is missing, run `make setup examples`.' >&2; exit 1; }
+	@echo 'The examples are in $(BUILD)/examples.'
+
+example-files: $(EXAMPLES)
+	@:
+
+$(EXAMPLES): $(BUILD)/%: final/%.c $(call files,final/examples,*.h) $(LIBWEFT_A)
+	@mkdir -p $(@D)
+	$(Q)$(LINK) $(ALL_CFLAGS) $(LIBWEFT_INCLUDES) $< $(LIBWEFT_A) $(EXAMPLE_LIBS) $(LIBWEFT_LIBS) -o $@

@@ -12,9 +12,9 @@ groups_of() {
     coverage) echo compiler grade coverage ;;
     format | skeleton | handout) echo compiler grade format ;;
     mutants | new-mutant) echo compiler grade mutants ;;
-    lint) echo compiler grade format mutants lint ;;
+    lint) echo compiler grade format mutants examples lint ;;
     test) echo compiler grade coverage format mutants ;;
-    test-full) echo compiler grade coverage format mutants test-full ;;
+    test-full) echo compiler grade coverage format mutants examples test-full ;;
     student) echo compiler grade coverage debug ;;
     *) echo compiler grade "$1" ;;
     esac
@@ -64,10 +64,20 @@ have apt-get >/dev/null ||
 [ "$(id -u)" = 0 ] || have sudo >/dev/null ||
     fail "there is no sudo here. As root, run: apt-get install $missing"
 
+not_yet_services=$(for package in $missing; do [ -e "/etc/init.d/$package" ] || echo "$package"; done)
+
 # One unreachable source fails the update, though the packages may well come from another.
 as_root apt-get update -qq || true
 # shellcheck disable=SC2086 # a list of words
 as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+
+# The tests start servers of their own. Debian also starts one, now and at every boot.
+for package in $not_yet_services; do
+    if [ -e "/etc/init.d/$package" ]; then
+        as_root service "$package" stop
+        as_root update-rc.d "$package" disable
+    fi
+done
 
 missing=$(missing_packages)
 [ -z "$missing" ] || fail "these are installed, but do not work or are too old: $missing"
