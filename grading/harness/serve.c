@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -141,6 +142,7 @@ static bool read_request(char *line, size_t capacity)
 // A test must not depend on what the shell that started make had ignored or blocked.
 static void isolate_child(void)
 {
+    prctl(PR_SET_DUMPABLE, 1);
     setpgid(0, 0);
     long nothing = syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY);
     syscall(SYS_dup3, nothing, STDIN_FILENO, 0);
@@ -160,6 +162,7 @@ static void isolate_child(void)
 const char *harness_serve(void)
 {
     static char request[512];
+    prctl(PR_SET_DUMPABLE, 0); // or a test could write a reply of its own through /proc
     send_bytes("ready\n", 6);
     while (read_request(request, sizeof request)) {
         char *name;

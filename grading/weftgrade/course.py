@@ -48,6 +48,10 @@ class Stage:
         return self.path / ".skeleton.json"
 
     @property
+    def points_path(self) -> Path:
+        return self.path / ".points.json"
+
+    @property
     def has_reference(self) -> bool:
         return (self.path / "solution").is_dir()
 
@@ -68,6 +72,10 @@ class Stage:
             return SkeletonRecord(**json.loads(read_text(self.record_path)))
         except (ValueError, TypeError) as error:
             raise Fault(f"{self.record_path} is damaged ({error}). Restore it.") from error
+
+    def points(self) -> dict[str, int]:
+        """The tests whose points the instructor has changed, in a handout made with POINTS=."""
+        return dict(json.loads(read_text(self.points_path))) if self.points_path.exists() else {}
 
     def stubs(self, tree: str) -> dict[str, str]:
         """Where the first remaining stub of each task is, as file:line."""

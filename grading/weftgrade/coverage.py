@@ -58,7 +58,7 @@ def _gcov() -> str:
     return name.replace("gcc", "gcov") if "gcc" in name else "gcov"
 
 
-def _read_counts(settings: Settings, stage: Stage, objects: Path, trace: Path) -> list[Row]:
+def read_counts(settings: Settings, stage: Stage, objects: Path, trace: Path) -> list[Row]:
     folders = [objects / stage.name / part for part in ("given", settings.tree, "tests")]
     for notes in (path for folder in folders for path in folder.glob("*.gcno")):
         source = notes.relative_to(objects).with_suffix(".c")
@@ -112,7 +112,7 @@ def measure(settings: Settings) -> list[Row]:
         graded = Ladder(settings).run(stage, every_test)
         print_compiler_messages(graded, shown)
         show_progress(f"{stage.name}: counting")
-        rows = _read_counts(settings, stage, objects, traces / f"{stage.name}.json")
+        rows = read_counts(settings, stage, objects, traces / f"{stage.name}.json")
         show_progress("")
         totals.append(_sum(stage.name, rows))
         print(paint(str(totals[-1]), BOLD))

@@ -22,7 +22,7 @@ class Executor:
     def run_all(self, cases: Sequence[Case], progress: Callable[[int], None]) -> list[Outcome]:
         pool = ThreadPoolExecutor(self.settings.jobs)
         try:
-            futures = [pool.submit(self._examine, case) for case in cases]
+            futures = [pool.submit(self._conclude, case) for case in cases]
             for count, future in enumerate(as_completed(futures), start=1):
                 future.result()
                 progress(count)
@@ -35,6 +35,11 @@ class Executor:
             for runner in self.runners.values():
                 runner.close()
 
+    def _conclude(self, case: Case) -> Outcome:
+        outcome = self._examine(case)
+        self.settings.supervisor.judged(case, outcome)
+        return outcome
+
     def _run(self, case: Case, program: Program, under_valgrind: bool) -> Run:
         if self.stopping:
             raise InterruptedError
@@ -45,7 +50,7 @@ class Executor:
             self.runners[key] = Runner(
                 self.settings, program.path, Mode(self.settings.variant, under_valgrind)
             )
-        return self.runners[key].run(case)
+        return self.settings.supervisor.run(self.runners[key], case)
 
     def _examine(self, case: Case) -> Outcome:
         """A test passes if it fails on no back end, plainly or under Valgrind."""

@@ -4,12 +4,13 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from .course import Stage
 from .report import earlier_lab_notes, explanation
 from .scoring import Result, StageResult, points_of, score_of
 from .settings import Settings
 
 
-def _entry(graded: StageResult, result: Result) -> dict[str, object]:
+def entry(stage: Stage, result: Result) -> dict[str, object]:
     failure = f"{result.outcome.summary}\n{explanation(result)}".strip()
     return {
         "name": f"{result.case.task} {result.case.name}".strip(),
@@ -19,7 +20,7 @@ def _entry(graded: StageResult, result: Result) -> dict[str, object]:
         "status": "failed" if result.is_failure else "passed",
         "output": failure if result.is_failure else "",
         "output_format": "text",
-        "tags": [graded.stage.name],
+        "tags": [stage.name],
         "visibility": "visible",
     }
 
@@ -36,7 +37,7 @@ def write_results(
         "execution_time": round(seconds),
         "output": "\n".join(lines),
         "output_format": "text",
-        "tests": [_entry(graded, result) for graded in stages for result in graded.results],
+        "tests": [entry(graded.stage, result) for graded in stages for result in graded.results],
     }
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")

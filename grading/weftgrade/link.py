@@ -20,7 +20,7 @@ class Symbol(NamedTuple):
     is_defined: bool
 
 
-def _symbols(objects: Sequence[Path]) -> Iterator[Symbol]:
+def symbols_of(objects: Sequence[Path]) -> Iterator[Symbol]:
     for line in tools.output_of(["readelf", "--syms", "--wide", *objects]).splitlines():
         columns = line.split()
         if len(columns) >= 8 and columns[4] in ("GLOBAL", "WEAK"):
@@ -40,7 +40,7 @@ def _stand_ins(names: set[str], thread_locals: set[str]) -> str:
 
 
 def link(command: list[str], objects: list[Path], libraries: list[str], output: Path) -> None:
-    symbols = list(_symbols(objects))
+    symbols = list(symbols_of(objects))
     wrapped = {s.name for s in symbols if s.is_defined and s.name.startswith("__wrap_")}
     wraps = [f"-Wl,--wrap={name.removeprefix('__wrap_')}" for name in sorted(wrapped)]
     thread_locals = {symbol.name for symbol in symbols if symbol.kind == "TLS"}

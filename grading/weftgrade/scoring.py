@@ -1,7 +1,7 @@
 """Building one stage, running its tests, and adding up their points."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from .build import Build, Builder, Program
 from .course import Stage, task_order
@@ -65,6 +65,10 @@ def in_order(cases: list[Case]) -> list[Case]:
     return sorted(cases, key=lambda c: (not c.task, task_order(c.task), c.file, c.line))
 
 
+def repriced(cases: list[Case], points: Mapping[str, int]) -> list[Case]:
+    return [replace(case, points=points.get(case.name, case.points)) for case in cases]
+
+
 def _unbuilt_tasks(settings: Settings, stage: Stage, build: Build) -> dict[str, Outcome]:
     """These fail without a run: a missing hook, for one, would quietly become libc's function."""
     unbuilt = {}
@@ -95,8 +99,10 @@ def run_stage(
     stand_ins: Sequence[Stage] = (),
 ) -> StageResult:
     show_progress(f"{stage.name}: compiling")
-    build = Builder(settings, stage, stand_ins).build()
-    listed = in_order(list_cases(settings, build.graders[0].path))
+    builder = Builder(settings, stage, stand_ins)
+    build = builder.build()
+    settings.supervisor.built(builder, build)
+    listed = in_order(repriced(list_cases(settings, build.graders[0].path), stage.points()))
     cases = [case for case in listed if select(case)]
 
     if build.link_error:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .course import Stage, all_stages
+from .supervisor import Supervisor
 from .tools import Fault, option
 
 
@@ -32,6 +33,7 @@ class Settings:
     jobs: int
     emulator: tuple[str, ...] = ()
     make_variables: tuple[str, ...] = ()
+    supervisor: Supervisor = Supervisor()
 
     @property
     def stages(self) -> list[Stage]:

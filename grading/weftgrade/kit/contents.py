@@ -11,7 +11,7 @@ from .files import Files
 
 GRADER = ["Makefile", "grading/*.mk", "grading/*.txt", "grading/*.sh"]
 GRADER_FOLDERS = ["grading/harness", "grading/weftgrade"]
-STAGE = ["README.md", "Makefile", "*.mk", "*.in", "*.map"]
+STAGE = ["README.md", "Makefile", "*.mk", "*.sh", "*.in", "*.map"]
 STAGE_FOLDERS = ["include", "given", "tests"]
 EXTRA_STAGE_FOLDERS = ["demo", "examples", "bench", "tools"]
 
