@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "handle.h"
+#include "helpers.h"
 #include "observe.h"
 #include "select.h"
 #include "task_pool.h"
@@ -55,12 +56,19 @@ static uint64_t survey(weft_scheduler *scheduler)
     return waiting > 0 ? sum : 0;
 }
 
-/* A folder has two links more than it has folders in it. Without /proc, we cannot know. */
+static size_t harmless_threads(const weft_scheduler *scheduler)
+{
+    return scheduler->count + weft__monitor_threads() + weft__idle_helpers();
+}
+
+/* A folder has two links more than it has folders in it. Without /proc, we cannot know. Ours are
+ * counted twice, or one that ends or starts meanwhile could hide a thread of the program's. */
 static bool has_other_threads(const weft_scheduler *scheduler)
 {
-    size_t ours = scheduler->count + weft__monitor_threads();
+    size_t ours = harmless_threads(scheduler);
     struct stat threads;
-    return stat("/proc/self/task", &threads) || threads.st_nlink != ours + 2;
+    return stat("/proc/self/task", &threads) || threads.st_nlink != ours + 2 ||
+           harmless_threads(scheduler) != ours;
 }
 
 static bool is_deadlocked(weft_scheduler *scheduler)

@@ -42,6 +42,14 @@ bool weft__is_helper(void)
     return is_helper;
 }
 
+size_t weft__idle_helpers(void)
+{
+    weft__lock(&lock);
+    size_t idle = current && current->errands == 0 ? current->thread_count : 0;
+    weft__unlock(&lock);
+    return idle;
+}
+
 /* Lets a task that waits for room have the errand's place. Returns whether it is still wanted. */
 static bool begin_errand(pool *pool, const errand *errand)
 {
@@ -127,6 +135,10 @@ static int queue_errand(pool *pool, errand *errand)
 /* With the lock held, except while it is parked. This is the only park while fn runs. */
 static int await_errand(errand *errand, const char *reason)
 {
+    /* Cancellation is sticky, so without the shield a caller that has to stay would spin. */
+    weft__waiter *self = weft__waiter_self();
+    bool was_shielded = self->shielded;
+    self->shielded |= !errand->discard;
     int result;
     do {
         errand->token = weft_park_prepare();
@@ -134,6 +146,7 @@ static int await_errand(errand *errand, const char *reason)
         result = weft_park(reason);
         weft__lock(&lock);
     } while (!errand->done && !errand->discard);
+    self->shielded = was_shielded;
     errand->abandoned = !errand->done;
     return errand->done ? 0 : result;
 }
@@ -173,7 +186,7 @@ int weft_blocking(weft_fn fn, void *arg)
     if (!fn)
         return -EINVAL;
     if (weft__may_park())
-        return weft__offload(fn, arg, NULL, "weft_blocking");
+        return weft__stack_is_shared() ? -ENOTSUP : weft__offload(fn, arg, NULL, "weft_blocking");
     fn(arg);
     return 0;
 }

@@ -6,8 +6,12 @@
 
 /* weft_blocking for a task, with an `arg` on the heap that points into no stack. The wait can then
  * be cancelled at any time. After -ECANCELED `arg` is no longer the caller's: discard(arg) is
- * called, here or on a helper, whether or not fn has run. After any other result it still is. */
+ * called, here or on a helper, whether or not fn has run. After any other result it still is.
+ * With a NULL `discard`, only a wait for room in the queue can be cancelled. */
 int weft__offload(weft_fn fn, void *arg, weft_fn discard, const char *reason);
+
+/* How many helpers there are, if none has work; otherwise 0. */
+size_t weft__idle_helpers(void);
 
 /* Whether the calling thread is a helper. */
 bool weft__is_helper(void);

@@ -177,12 +177,22 @@ static void close_stream(void *arg)
     shell->status = WEFT__LIBC(pclose)(shell->stream);
 }
 
-/* Where no helper can be had, the worker waits: the result is still right. */
-static int wait_for_shell(weft_fn fn, shell shell)
+/* The helper gets a copy, since the caller's stack may be a shared one. Where no helper can be had,
+ * the worker waits: the result is still right. */
+static int wait_for_shell(weft_fn fn, shell job)
 {
-    if (!weft__hooked() || weft_blocking(fn, &shell))
-        fn(&shell);
-    return shell.status;
+    size_t size = job.command ? strlen(job.command) + 1 : 0;
+    shell *copy = weft__hooked() ? malloc(sizeof *copy + size) : NULL;
+    if (copy) {
+        *copy = job;
+        copy->command = job.command ? memcpy(copy + 1, job.command, size) : NULL;
+    }
+    if (copy && weft__offload(fn, copy, NULL, "waiting for a shell") == 0)
+        job.status = copy->status;
+    else
+        fn(&job);
+    free(copy);
+    return job.status;
 }
 
 WEFT__HOOK int system(const char *command)

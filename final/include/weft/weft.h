@@ -2,6 +2,7 @@
 #ifndef WEFT_WEFT_H
 #define WEFT_WEFT_H
 
+#include <weft/blocking.h>
 #include <weft/chan.h>
 #include <weft/clock.h>
 #include <weft/debug.h>
