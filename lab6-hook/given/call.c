@@ -55,16 +55,25 @@ static ssize_t attempt_plain_read(weft__call *call)
 
 /* The kernel ends a partial transfer on a broken TCP connection with its count, and keeps the error
  * for the next call. One more attempt would use that error up. */
-static bool only_an_error_is_left(const weft__call *call)
+static bool only_an_error_is_left(const weft__call *call, int events)
 {
     int fd = call->ref.fd;
-    if (weft__poll_now(fd, 0) != (POLLERR | POLLHUP) ||
+    if ((events & ~POLLPRI) != (POLLERR | POLLHUP) ||
         weft__socket_option(fd, SO_PROTOCOL) != IPPROTO_TCP)
         return false;
     int unread = 0;
     if (call->event == WEFT_READ)
         WEFT__SYSCALL(SYS_ioctl, fd, FIONREAD, &unread);
     return unread == 0;
+}
+
+/* The kernel also ends a read that has anything where urgent data begins. */
+static bool ends_early(const weft__call *call)
+{
+    int events = weft__poll_now(call->ref.fd, call->event == WEFT_READ ? POLLPRI : 0), at_mark = 0;
+    if (events & POLLPRI)
+        WEFT__SYSCALL(SYS_ioctl, call->ref.fd, SIOCATMARK, &at_mark);
+    return at_mark || only_an_error_is_left(call, events);
 }
 
 /* A datagram socket that has been shut down says so only to a call that would wait. */
@@ -81,7 +90,7 @@ ssize_t weft__attempt(weft__call *call)
 {
     if (call->plain_read && weft__is_own_tcp(weft__flags_of(call->ref.entry)))
         return attempt_plain_read(call);
-    if (call->done > 0 && only_an_error_is_left(call))
+    if (call->done > 0 && ends_early(call))
         return 0;
     ssize_t result = call->attempt(call);
     if (result == -EAGAIN && call->waits > 0 && call->event == WEFT_READ &&

@@ -3,7 +3,6 @@
 #include "notes.h"
 
 #include <dirent.h>
-#include <stdarg.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
 #include <sys/signalfd.h>
@@ -81,24 +80,6 @@ CREATOR_HOOK(eventfd, (unsigned count, int flags), (count, flags))
 CREATOR_HOOK(inotify_init, (void), ())
 CREATOR_HOOK(inotify_init1, (int flags), (flags))
 CREATOR_HOOK(timerfd_create, (clockid_t clock, int flags), (clock, flags))
-
-/* There is a mode after the flags only if they can create a file. */
-#define MODE_AFTER(flags)                                                     \
-    ({                                                                        \
-        va_list rest;                                                         \
-        va_start(rest, flags);                                                \
-        bool creates = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE; \
-        mode_t mode = creates ? va_arg(rest, mode_t) : 0;                     \
-        va_end(rest);                                                         \
-        mode;                                                                 \
-    })
-
-CREATOR_HOOK(open, (const char *path, int flags, ...), (path, flags, MODE_AFTER(flags)))
-CREATOR_HOOK(open64, (const char *path, int flags, ...), (path, flags, MODE_AFTER(flags)))
-CREATOR_HOOK(openat, (int at, const char *path, int flags, ...),
-             (at, path, flags, MODE_AFTER(flags)))
-CREATOR_HOOK(openat64, (int at, const char *path, int flags, ...),
-             (at, path, flags, MODE_AFTER(flags)))
 
 WEFT__HOOK int signalfd(int fd, const sigset_t *signals, int flags)
 {

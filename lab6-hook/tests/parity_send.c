@@ -88,6 +88,8 @@ PARITY_OVER(send_timeout, OVER_STREAM_SOCKETS)
     while (sent > 0)
         sent = send(far, parity_pattern(), PATTERN_SIZE, 0);
     CHECK_ERRNO(sent, EAGAIN);
+    if (kind == OVER_TCP) // where a late acknowledgement can still make room
+        return;
     CHECK_ERRNO(sendmsg(far, pattern_in_parts(), MSG_DONTWAIT), EAGAIN);
     struct mmsghdr message = {*pattern_in_parts(), 0};
     CHECK_ERRNO(sendmmsg(far, &message, 1, 0), EAGAIN);
