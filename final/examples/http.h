@@ -200,6 +200,7 @@ static inline void http_finish_request(http_session *http, bool stopping)
     http->closing = !wants_more || http->parser.upgrade || (stopping && http_needs_input(http));
     http->must_drain = http->closing && (wants_more || !http_needs_input(http));
     http_respond(http);
+    http->parser.method = HTTP_GET; /* what follows a HEAD may be too broken to have a method */
 }
 
 /* Replaces the output with the responses to as much of the input as there is room for. While
