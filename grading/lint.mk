@@ -6,6 +6,7 @@ COMPILED := $(TIDIED) $(call c_in,skeleton tests)
 # skeleton/ is left out: it is generated, and then it is the student's.
 FORMATTED = $(shell find $(STAGES) grading -name '*.[ch]' -not -path '*/skeleton/*')
 SCRIPTS = .ci/run $(shell find $(STAGES) grading -name '*.sh')
+PYTHON_FOLDERS := grading $(wildcard final/tests/system)
 
 LINTS := lint-format lint-python lint-shell lint-gcc lint-clang lint-tidy lint-course
 .PHONY: lint format lint-objects $(LINTS)
@@ -18,8 +19,8 @@ lint-format:
 	$(Q)clang-format --dry-run --Werror $(FORMATTED)
 
 lint-python:
-	$(Q)black --quiet --check --diff grading
-	$(Q)flake8 grading
+	$(Q)black --quiet --check --diff $(PYTHON_FOLDERS)
+	$(Q)flake8 $(PYTHON_FOLDERS)
 	$(Q)mypy --no-error-summary --cache-dir $(BUILD)/mypy grading/weftgrade
 
 lint-shell:
@@ -39,4 +40,4 @@ tidy/%: FORCE
 
 format:
 	$(Q)clang-format -i $(FORMATTED)
-	$(Q)black --quiet grading
+	$(Q)black --quiet $(PYTHON_FOLDERS)

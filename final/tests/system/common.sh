@@ -6,6 +6,7 @@ set -euo pipefail
 unset MAKEFLAGS MFLAGS MAKELEVEL FROM BASE LAB VARIANT PREFIX DESTDIR LD_LIBRARY_PATH
 export LC_ALL=C
 BUILD=${BUILD:-build}
+export -n BUILD
 programs=$PWD/final/tests/system/programs
 scratch=$(mktemp -d)
 servers=()
@@ -33,7 +34,7 @@ passed() {
 
 # same WHAT GOT WANTED
 same() {
-    [ "$2" = "$3" ] || fail "$1: got '$2', wanted '$3'"
+    [ "$2" = "$3" ] || fail "$1: < got, > wanted"$'\n'"$(diff <(echo "$2") <(echo "$3"))"
 }
 
 # Shows the command's output only if it fails.
