@@ -1,9 +1,12 @@
 /* The mutex. <weft/sync.h> has the full contracts, and given/waiting.h the helpers.
  *
  * One lock, one holder and one wait list, with unlock handing the mutex to the first waiter, would
- * be right, and you may write that. The struct below is for a faster one. Without waiters it takes
- * one atomic step. With them, unlock frees the mutex and wakes one to try, so a task that is
- * running need not wait for one that is not. */
+ * be right, and you may write that. The struct below is for a faster one, with three rules:
+ *
+ * 1. While nobody waits, lock and unlock are one atomic step each, on `state`.
+ * 2. Otherwise unlock frees the mutex and wakes the first waiter to try again. A task that is
+ *    running may take it first ("barging"), and so need not wait for one that is not.
+ * 3. A waiter that loses stays first in line, and after a millisecond is handed the mutex. */
 #include <stdlib.h>
 
 #include <weft/sync.h>
@@ -18,23 +21,24 @@ struct weft_mutex {
 
     weft__mutex lock; /* guards the rest */
     weft__waitlist waiters;
-    weft__waitlist passed_over; /* was woken, and found it taken again */
-    weft_time hand_over_at;     /* when that one has waited long enough, or 0 */
-    bool one_is_awake;          /* has been woken, and has yet to try */
+
+    /* The first in line, once it has left `waiters`, is either awake or passed over. */
+    bool first_is_awake;        /* it has been woken, and has yet to try */
+    weft__waitlist passed_over; /* it has tried, lost, and waits here alone */
+    weft_time hand_over_at;     /* when it has been losing for long enough */
 };
 
 // BEGIN TASK 7.5
 enum {
-    CONTENDED = 1
+    CONTENDED = 1 /* the mark in `state`, which makes unlock's one atomic step fail */
 };
 
-/* What a waiter is woken with. */
+/* What a waiter is woken with, if not with an error. */
 enum {
-    TRY_AGAIN,
-    HANDED_OVER
+    HANDED_OVER = 0,
+    TRY_AGAIN
 };
 
-/* A waiter that has been passed over for this long is handed the mutex. */
 #define PATIENCE WEFT_MILLISECOND
 
 static bool change(weft_mutex *mutex, uintptr_t from, uintptr_t to)
@@ -47,7 +51,8 @@ static uintptr_t holder(const weft_mutex *mutex)
     return mutex->state & ~(uintptr_t)CONTENDED;
 }
 
-/* With the lock held. Either way it leaves the mark, since others may be waiting. */
+/* With the lock held. Takes the mutex if it is free, and either way leaves the mark, since others
+ * may be waiting. It loops because rule 1's steps do not take the lock. */
 static bool take_or_mark(weft_mutex *mutex, uintptr_t self)
 {
     for (;;) {
@@ -57,42 +62,54 @@ static bool take_or_mark(weft_mutex *mutex, uintptr_t self)
     }
 }
 
+/* A waiter gives up only from a list, after leaving the mark, so an unlock will wake the next. */
 static int wait_for_turn(weft_mutex *mutex, uintptr_t self, weft_time deadline)
 {
-    for (bool woken = false;; woken = true) {
-        weft__lock(&mutex->lock);
-        mutex->one_is_awake &= !woken;
-        if (take_or_mark(mutex, self)) {
-            if (woken)
-                mutex->hand_over_at = 0;
-            weft__unlock(&mutex->lock);
-            return 0;
-        }
-        if (woken && !mutex->hand_over_at)
-            mutex->hand_over_at = weft_after(PATIENCE);
+    weft__waitlist *list = &mutex->waiters;
+    weft__lock(&mutex->lock);
+    while (!take_or_mark(mutex, self)) {
         void *id = (void *)self; // NOLINT(performance-no-int-to-ptr)
-        weft__waitlist *list = woken ? &mutex->passed_over : &mutex->waiters;
         int result = weft__wait_in(list, &mutex->lock, &id, "mutex", deadline);
         if (result != TRY_AGAIN)
-            return result == HANDED_OVER ? 0 : result;
+            return result;
+        weft__lock(&mutex->lock);
+        mutex->first_is_awake = false;
+        list = &mutex->passed_over;
     }
+    weft__unlock(&mutex->lock);
+    return 0;
 }
 
-/* Only one waiter is awake at a time, which keeps them in order. It puts the mark back. */
+/* With the lock held. Nobody is woken while the first is awake, which keeps the waiters in order.
+ */
+static weft__wait_node *claim_first(weft_mutex *mutex, bool *out_of_patience)
+{
+    if (mutex->first_is_awake)
+        return NULL;
+    weft__wait_node *first = weft__waitlist_claim(&mutex->passed_over);
+    if (first) {
+        *out_of_patience = weft_now() >= mutex->hand_over_at;
+        return first;
+    }
+    mutex->hand_over_at = weft_after(PATIENCE);
+    return weft__waitlist_claim(&mutex->waiters);
+}
+
 static void unlock_and_wake(weft_mutex *mutex)
 {
+    bool hand_over = false;
     weft__lock(&mutex->lock);
-    weft__wait_node *next = weft__waitlist_claim(&mutex->passed_over);
-    bool hand_over = next && weft_now() >= mutex->hand_over_at;
-    if (!next && !mutex->one_is_awake)
-        next = weft__waitlist_claim(&mutex->waiters);
-    if (hand_over)
-        mutex->hand_over_at = 0;
-    else if (next)
-        mutex->one_is_awake = true;
-    mutex->state = hand_over ? (uintptr_t)next->data | CONTENDED : 0;
+    weft__wait_node *first = claim_first(mutex, &hand_over);
+    if (hand_over) {
+        mutex->state = (uintptr_t)first->data | CONTENDED;
+    } else {
+        /* The mark goes too. If anybody still waits, one is awake and will put it back. */
+        mutex->state = 0;
+        if (first)
+            mutex->first_is_awake = true;
+    }
     weft__unlock(&mutex->lock);
-    weft__deliver_to(next, hand_over ? HANDED_OVER : TRY_AGAIN);
+    weft__deliver_to(first, hand_over ? HANDED_OVER : TRY_AGAIN);
 }
 // END TASK
 
@@ -116,6 +133,8 @@ void weft_mutex_destroy(weft_mutex *mutex)
         return;
     weft__check_unused(&mutex->lock, &mutex->waiters, "mutex");
     weft__check_unused(&mutex->lock, &mutex->passed_over, "mutex");
+    if (mutex->first_is_awake)
+        weft__panic("cannot destroy a mutex that somebody is waiting on");
     free(mutex);
     // END TASK
 }

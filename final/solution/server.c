@@ -9,7 +9,7 @@
 #include "todo.h"
 
 // BEGIN TASK 7.4
-#define PAUSE (10 * WEFT_MILLISECOND)
+#define PAUSE_MICROSECONDS 10000
 
 /* On the heap, with all that its task needs, in case the server's own stack is a shared one. */
 typedef struct connection {
@@ -43,26 +43,28 @@ static int start_connection(const connection *details)
     return error;
 }
 
+static bool is_listening(int fd)
+{
+    int listening = 0;
+    socklen_t size = sizeof listening;
+    return getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) == 0 && listening;
+}
+
 static int accept_all(int listener, connection next)
 {
     /* A busy listener never waits, and only a wait is ended by cancellation. */
     while (!weft_cancelled()) {
         next.fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         int error = next.fd < 0 ? -errno : start_connection(&next);
-        if (error == -EINVAL || error == -EBADF || error == -ENOTSOCK)
+        if (error == 0 || error == -ECONNABORTED)
+            continue;
+        /* Ask, because accept reports EMFILE even for a listener that has been shut down. */
+        if (error == -EBADF || !is_listening(listener))
             return 0;
-        /* A connection that is still in the backlog would fail again at once. */
-        if (error && error != -ECONNABORTED && error != -EAGAIN)
-            weft_sleep(PAUSE);
+        /* Trying again at once would fail again. Unlike weft_sleep, this waits without memory. */
+        usleep(PAUSE_MICROSECONDS);
     }
     return -ECANCELED;
-}
-
-static bool is_listening(int fd)
-{
-    int listening = 0;
-    socklen_t size = sizeof listening;
-    return getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) == 0 && listening;
 }
 // END TASK
 

@@ -1,0 +1,208 @@
+/* Task 7.5: the mutex. A mutex that hands over passes these, and so does one that allows barging.
+ */
+#include "task_calls.h"
+
+static weft_mutex *mutex;
+static int turns_taken; /* guarded by the mutex */
+
+static int create_mutex(void)
+{
+    return weft_mutex_create(&mutex);
+}
+
+static void create_locked(void)
+{
+    CHECK_OK(create_mutex());
+    CHECK_OK(weft_mutex_lock(mutex));
+}
+
+/* Gives the number of turns that others had before, or the error. */
+static int take_a_turn(weft_time deadline)
+{
+    int error = weft_mutex_lock_until(mutex, deadline);
+    if (error) {
+        CHECK_EQ(weft_mutex_unlock(mutex), -EPERM);
+        return error;
+    }
+    int turn = turns_taken;
+    weft_yield();
+    turns_taken = turn + 1;
+    CHECK_OK(weft_mutex_unlock(mutex));
+    return turn;
+}
+
+static int unlock(int64_t unused)
+{
+    (void)unused;
+    return weft_mutex_unlock(mutex);
+}
+
+static int meddle(int64_t unused)
+{
+    CHECK_EQ(weft_mutex_try_lock(mutex), -EBUSY);
+    return unlock(unused);
+}
+
+TASK_TEST(mutex_knows_its_holder, "7.5", 3,
+          "Many tasks share a thread, so a thread's id cannot name the holder. See "
+          "weft__caller_id.")
+{
+    check_create_without_memory(create_mutex);
+    CHECK_EQ(weft_mutex_unlock(mutex), -EPERM);
+    CHECK_OK(weft_mutex_try_lock(mutex));
+    pending_call *waiter = start_waiting(A_TASK, take_a_turn, WEFT_NEVER);
+    CHECK_EQ(weft_mutex_try_lock(mutex), -EBUSY);
+    CHECK_EQ(weft_mutex_lock(mutex), -EDEADLK);
+    FOR_EACH_KIND (kind)
+        CHECK_EQ(finish_call(start_call(kind, meddle, 0)), -EPERM);
+    CHECK_OK(weft_mutex_unlock(mutex));
+    CHECK_EQ(turns_taken, 0); /* unlock does not switch */
+    CHECK_EQ(weft_mutex_unlock(mutex), -EPERM);
+    CHECK_EQ(finish_call(waiter), 0);
+    CHECK_EQ(take_a_turn(0), 1);
+    weft_mutex_destroy(mutex);
+    weft_mutex_destroy(NULL);
+}
+
+TASK_TEST(mutex_serves_waiters_in_order, "7.5", 2,
+          "Each unlock lets the longest waiter in, and that waiter must then be the holder.")
+{
+    pending_call *calls[2 * CALLER_KINDS];
+    create_locked();
+    for (int i = 0; i < 2 * CALLER_KINDS; i++)
+        calls[i] = start_waiting(i % CALLER_KINDS, take_a_turn, WEFT_NEVER);
+    CHECK_OK(weft_mutex_unlock(mutex));
+    for (int i = 0; i < 2 * CALLER_KINDS; i++)
+        CHECK_EQ(finish_call(calls[i]), i);
+    weft_mutex_destroy(mutex);
+}
+
+TASK_TEST(
+    mutex_starves_nobody, "7.5", 3,
+    "The holder unlocks and at once locks again, so a waiter that is only woken to try always "
+    "loses. It must get the mutex in the end, and keep its place in line meanwhile.")
+{
+    pending_call *calls[3];
+    create_locked();
+    for (int i = 0; i < 3; i++)
+        calls[i] = start_waiting(A_TASK, take_a_turn, WEFT_NEVER);
+    for (int greedy_turns = 0; turns_taken < 3; greedy_turns++) {
+        CHECK_LT(greedy_turns, 1000);
+        for (int again = 0; again < 2; again++) {
+            CHECK_OK(weft_mutex_unlock(mutex));
+            CHECK_OK(weft_mutex_lock(mutex));
+        }
+        CHECK_OK(weft_sleep(WEFT_MILLISECOND));
+    }
+    CHECK_OK(weft_mutex_unlock(mutex));
+    for (int i = 0; i < 3; i++)
+        CHECK_EQ(finish_call(calls[i]), i);
+    weft_mutex_destroy(mutex);
+}
+
+TASK_TEST(mutex_waiter_that_gives_up_strands_nobody, "7.5", 3,
+          "The first waiter is cancelled just before an unlock, or just after. Whether or not it "
+          "gets the mutex, who wakes the second?")
+{
+    create_locked();
+    check_times_out(take_a_turn);
+    for (int order = 0; order < 3; order++) {
+        test_note("%s", (const char *[]){"cancel, unlock", "unlock, cancel",
+                                         "unlock, cancel, try_lock"}[order]);
+        pending_call *quitter = start_waiting(A_TASK, take_a_turn, WEFT_NEVER);
+        pending_call *stayer = start_waiting(A_TASK, take_a_turn, WEFT_NEVER);
+        if (order == 0)
+            cancel_call(quitter);
+        CHECK_OK(weft_mutex_unlock(mutex));
+        cancel_call(quitter);
+        bool barged = order == 2 && weft_mutex_try_lock(mutex) == 0;
+        int result = finish_call(quitter);
+        if (order == 0 || result < 0)
+            CHECK_EQ(result, -ECANCELED);
+        if (barged)
+            CHECK_OK(weft_mutex_unlock(mutex));
+        CHECK_GE(finish_call(stayer), 0);
+        CHECK_OK(weft_mutex_try_lock(mutex));
+    }
+    CHECK_OK(weft_mutex_unlock(mutex));
+    weft_mutex_destroy(mutex);
+}
+
+TASK_TEST(mutex_loses_no_wake, "7.5", 2,
+          "The holder may unlock between your seeing that the mutex is taken and your joining the "
+          "list.")
+{
+    for (pause_point at = BEFORE_A_CONTENDED_LOCK; at <= AFTER_A_CONTENDED_LOCK; at++) {
+        create_locked();
+        check_no_wake_is_lost(at, take_a_turn, unlock);
+        weft_mutex_destroy(mutex);
+    }
+}
+
+static int take_many_turns(int64_t unused)
+{
+    (void)unused;
+    for (size_t i = 0; i < scaled(1000, 40); i++) {
+        if (take_a_turn(i % 3 ? WEFT_NEVER : 0) == -ETIMEDOUT)
+            CHECK_GE(take_a_turn(WEFT_NEVER), 0);
+    }
+    return 0;
+}
+
+GRADED_TEST(mutex_excludes_in_a_crowd, "7.5", 3,
+            "Tasks on three workers and plain threads count under the mutex, and some give up "
+            "waiting. Can two of them both believe that they hold it?")
+{
+    CHECK_OK(create_mutex());
+    run_crowd(8, take_many_turns);
+    CHECK_EQ(turns_taken, 8 * scaled(1000, 40));
+    weft_mutex_destroy(mutex);
+}
+
+static weft_sem told_to_unlock;
+
+static int hold_until_told(int64_t unused)
+{
+    CHECK_OK(weft_mutex_lock(mutex));
+    weft_sem_wait(&told_to_unlock);
+    return unlock(unused);
+}
+
+static int take_a_turn_and_destroy(weft_time deadline)
+{
+    int result = take_a_turn(deadline);
+    weft_mutex_destroy(mutex);
+    return result;
+}
+
+static void destroy_under_a_waiter(void *unused)
+{
+    (void)unused;
+    create_locked();
+    start_waiting(A_TASK, take_a_turn, WEFT_NEVER);
+    weft_mutex_destroy(mutex);
+}
+
+static void destroy_after_the_wake(void *unused)
+{
+    (void)unused;
+    CHECK_OK(create_mutex());
+    CHECK_OK(weft_sem_init(&told_to_unlock, 0));
+    pending_call *holder = start_paused(AFTER_WAKING, hold_until_told, 0);
+    pending_call *waiter = start_waiting(A_THREAD, take_a_turn_and_destroy, WEFT_NEVER);
+    weft_sem_post(&told_to_unlock);
+    is_waiting(holder);
+    is_waiting(waiter);
+    resume_call(holder);
+    CHECK_OK(finish_call(holder));
+    CHECK_OK(finish_call(waiter));
+    weft_sem_destroy(&told_to_unlock);
+}
+
+GRADED_TEST(mutex_is_destroyed_safely, "7.5", 2,
+            "The waiter that you wake may lock, unlock and destroy the mutex before your unlock "
+            "returns. Read what weft__check_unused does.")
+{
+    check_destroy_aborts(destroy_under_a_waiter, "mutex");
+    run_on_one_worker(destroy_after_the_wake);
+}
