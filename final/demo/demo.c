@@ -9,7 +9,7 @@
 
 enum {
     COUNTERS = 8,
-    STEPS = 20000,
+    STEPS = 10000,
     SLEEPERS = 2000
 };
 
