@@ -23,11 +23,13 @@ LINK = $(CC) -pthread $(CFLAGS) $(variant_$(VARIANT)) -Wl,-z,now $(LDFLAGS)
 OBJ := $(BUILD)/$(VARIANT)/obj
 objects_of = $(patsubst %,$(OBJ)/%.o,$(basename $1))
 HARNESS_SOURCES := $(call files,grading/harness,*.c)
+HARNESS_FIBERS := grading/harness/fibers.c
 
 # $(call source_includes,FILE): only tests see the harness and earlier stages' test headers.
 stage_of_file = $(firstword $(subst /, ,$1))
 is_test = $(or $(findstring /tests/,$1),$(filter test_%,$(notdir $1)))
-source_includes = $(call stage_includes,$(call stage_of_file,$1)) $(if $(call is_test,$1), \
+stage_seen_by = $(if $(filter $(HARNESS_FIBERS),$1),$(lastword $(STAGES)),$(call stage_of_file,$1))
+source_includes = $(call stage_includes,$(call stage_seen_by,$1)) $(if $(call is_test,$1), \
     -Igrading/harness $(patsubst %,-I%/tests,$(call stages_through,$(call stage_of_file,$1))))
 
 # The compiler's messages are kept beside the object, so that a cached build still shows them.
@@ -40,6 +42,9 @@ endef
 # wrapper of getcontext must be a tail call.
 $(OBJ)/grading/%.o: grading/%.c $(OBJ)/flags
 	$(call compile,$(WEFT_CFLAGS) $(CPPFLAGS) -O2 -fno-stack-protector)
+
+$(call objects_of,$(HARNESS_FIBERS)): $(HARNESS_FIBERS) $(OBJ)/flags
+	$(call compile,$(filter-out --coverage,$(ALL_CFLAGS)) $(call source_includes,$<))
 
 $(OBJ)/%.o: %.c $(OBJ)/flags
 	$(call compile,$(ALL_CFLAGS) $(call source_includes,$<))

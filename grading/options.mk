@@ -19,6 +19,7 @@ require_one_of = $(if $(or $(filter-out $2,$($1)),$(word 2,$($1))), \
 $(if $(filter-out $(STAGES),$(LAB)),$(call require_one_of,LAB,$(LABS)))
 $(call require_one_of,FROM,skeleton solution)
 $(call require_one_of,BASE,skeleton solution)
+$(call require_one_of,TSAN,yes no)
 $(call require_one_of,CONTEXT,ucontext $(if $(CONTEXT_ASSEMBLY),assembly))
 $(if $(FROM),,$(error FROM is empty: use skeleton or solution))
 $(if $(or $(filter-out 1,$(words $(BUILD))),$(call is_unsafe,$(BUILD))), \

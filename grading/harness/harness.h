@@ -12,11 +12,11 @@
 // Each test is a CUnit test that runs in a fresh process, so static variables start at zero and
 // limits, signal handlers and faults need no undoing. It passes if it returns, and by the time the
 // process has exited no memory, stack, descriptor or thread is left. A test that passes runs again
-// under Valgrind. Its output is shown only if it fails.
+// under Valgrind and ThreadSanitizer. Its output is shown only if it fails.
 //
 //     make grade LAB=1 [FROM=solution] [TEST=name]    the graded tests, or any one test
 //     make check LAB=1 [VARIANT=asan|tsan]            every test, on the reference
-//     gdb --args build/release/lab1-thread/skeleton/tests name
+//     make debug TEST=name                            one test in gdb
 //
 // Everything here may be called from any thread, and from a fiber with 16 KiB of stack. Nothing
 // here calls a function that the library hooks, and a check that passes leaves errno alone.
@@ -88,7 +88,9 @@ _Noreturn void test_skip(const char *reason);
 // These block the calling *thread*, for as long as it takes. If the test runs out of time, the
 // report names the wait that it was in.
 
-// The condition usually reads an atomic that another thread sets.
+// The condition usually reads an atomic that another thread sets. If nobody is left who could do
+// that, the test is stopped as deadlocked. So a condition that time alone makes true must call
+// weft_now or test_now_ns by name.
 #define WAIT_UNTIL(condition)                                                   \
     do {                                                                        \
         while (!(condition))                                                    \
@@ -142,7 +144,9 @@ void test_random_seed(uint64_t seed);
 // ---- Injected failures -------------------------------------------------------------------------
 // The linker sends the calls below through the harness, whichever thread or file makes them: the
 // test's own count too, but those inside libc do not. `nth` counts from 1, starting now, and only
-// that call fails. Several faults may be armed at once. To try every allocation of a function:
+// that call fails. Several faults may be armed at once. Under clang's sanitizers the runtime is
+// linked into the program, so its own calls of pthread_setspecific pass through here too, and are
+// counted and can be made to fail. To try every allocation of a function:
 //
 //     for (unsigned nth = 1;; nth++) {
 //         fault_alloc(nth);

@@ -9,6 +9,18 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+enum {
+    MAX_STACKS = 128,
+    MAX_FRAMES = 32,
+    STOP_SIGNAL = SIGSYS // one of the few that the library's threads do not block
+};
+
+// A thread's or a fiber's backtrace, as addresses in the program's file. Unused ones are NULL.
+struct stack {
+    char kind[8], name[32], state[64];
+    void *frames[MAX_FRAMES];
+};
+
 // How a test ended. It lives in memory shared with the runner, so it survives a crash, needs no
 // descriptor, and cannot be confused with what the test prints.
 struct report {
@@ -17,6 +29,8 @@ struct report {
     char message[2048];
     char note[256];
     char waiting_for[256];
+    atomic_uint stack_count; // may exceed MAX_STACKS
+    struct stack stacks[MAX_STACKS];
 };
 
 extern struct report *harness_report;
@@ -42,9 +56,19 @@ void harness_reset_counts(void);
 void harness_note_resources(void);
 void harness_check_threads(void);
 void harness_check_descriptors(void);
+size_t harness_signal_other_threads(int signal);
 
-// coverage.c
-void harness_prepare_coverage(void);
+// snapshot.c
+void harness_prepare_snapshot(void);
+void harness_record_thread(void);
+struct stack *harness_new_stack(const char *kind, const char *name, const char *state);
+int harness_backtrace(void **frames, int capacity);
+
+// fibers.c
+void harness_record_fibers(void);
+
+// dying.c
+void harness_catch_crashes(bool with_backtrace);
 void harness_before_coverage_dump(void);
 int harness_sigaction(int signal, const struct sigaction *action, struct sigaction *old);
 _Noreturn void harness_exit(int status);

@@ -66,6 +66,18 @@ void harness_note_resources(void)
     list_new(&first_threads, "/proc/self/task", NULL);
 }
 
+size_t harness_signal_other_threads(int signal)
+{
+    static struct listing threads;
+    setrlimit(RLIMIT_NOFILE, &first_limit);
+    list_new(&threads, "/proc/self/task", NULL);
+    size_t sent = 0;
+    for (size_t i = 0; i < threads.count && i < MAX_LISTED; i++)
+        if (threads.numbers[i] != test_thread_id())
+            sent += syscall(SYS_tgkill, getpid(), threads.numbers[i], signal) == 0;
+    return sent;
+}
+
 // Not harness_end(): the process exits normally, so that Valgrind can say where they came from.
 static void report_leaked(const char *kind, const char *state,
                           void (*describe)(int number, char *text, size_t capacity))

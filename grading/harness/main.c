@@ -49,9 +49,12 @@ __attribute__((constructor(101))) static void choose_test(int argc, char **argv)
         syscall(SYS_exit_group, 0);
     }
     harness_open_report();
-    chosen = find_test(strcmp(argv[1], "--serve") == 0 ? harness_serve() : argv[1]);
+    bool is_served = strcmp(argv[1], "--serve") == 0;
+    chosen = find_test(is_served ? harness_serve() : argv[1]);
     setvbuf(stdout, NULL, _IONBF, 0);
-    harness_prepare_coverage();
+    harness_catch_crashes(is_served && !under_valgrind()); // a debugger and Valgrind show their own
+    if (is_served)
+        harness_prepare_snapshot();
     harness_note_resources();
 }
 

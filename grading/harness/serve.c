@@ -1,9 +1,10 @@
-// The runner's side of a test: fork it, collect its output, stop it when its time is up.
+// The runner's side of a test: fork it, collect its output, and stop it when told to.
 // One runner serves many tests, because starting Valgrind costs far more than a fork under it.
 //
-// A request is a line "MILLISECONDS NAME". The reply is a line "PID WAIT_STATUS TIMED_OUT
-// BYTES_DROPPED", then six fields, each a line with its length followed by that many bytes: the
-// four texts of struct report, the start of the output, and the end of the output.
+// A request is a line with a test's name, and an empty line stops the test that is running. The
+// reply is a line "PID WAIT_STATUS STOPPED BYTES_DROPPED", then seven fields, each a line with its
+// length followed by that many bytes: the four texts of struct report, its stacks, the start of the
+// output, and the end of the output.
 #include "internal.h"
 
 #include <fcntl.h>
@@ -18,7 +19,7 @@
 enum {
     KEPT_BYTES = 8192,
     MS = 1000000,
-    GRACE_MS = 1000
+    GRACE_MS = 2000
 };
 
 static struct output {
@@ -66,16 +67,25 @@ static bool has_ended(pid_t child)
     return info.si_pid == child;
 }
 
-static bool ends_within(pid_t child, int fd, long milliseconds)
+static bool is_told_to_stop(void)
 {
-    uint64_t deadline = test_now_ns() + (uint64_t)milliseconds * MS;
-    while (!has_ended(child)) {
-        if (test_now_ns() > deadline)
-            return false;
+    struct pollfd request = {.fd = STDIN_FILENO, .events = POLLIN};
+    return syscall(SYS_ppoll, &request, 1, &(struct timespec){0}, NULL, (size_t)8) > 0;
+}
+
+// Returns whether the child had to be stopped.
+static bool await_end(pid_t child, int fd)
+{
+    uint64_t deadline = 0;
+    while (!has_ended(child) && (!deadline || test_now_ns() < deadline)) {
+        if (!deadline && is_told_to_stop()) {
+            kill(child, STOP_SIGNAL); // for its backtraces and coverage counts
+            deadline = test_now_ns() + (uint64_t)GRACE_MS * MS;
+        }
         if (collect_output(fd, 20L * MS) < 0)
             test_sleep_ns(MS / 5);
     }
-    return true;
+    return deadline != 0;
 }
 
 static void send_bytes(const char *bytes, size_t size)
@@ -98,30 +108,45 @@ static void send_field(const char *bytes, size_t size)
 
 #define SEND_TEXT(array) send_field(array, strnlen(array, sizeof(array)))
 
-static void supervise(pid_t child, int fd, long milliseconds)
+// Four texts for each, which end in a zero byte. The last is the addresses.
+static void send_stacks(void)
+{
+    static char text[MAX_STACKS * (sizeof(struct stack) + (size_t)MAX_FRAMES * 16)];
+    char *end = text;
+    for (unsigned i = 0; i < harness_report->stack_count && i < MAX_STACKS; i++) {
+        const struct stack *stack = &harness_report->stacks[i];
+        end +=
+            sprintf(end, "%.7s%c%.31s%c%.63s%c", stack->kind, 0, stack->name, 0, stack->state, 0);
+        for (int frame = 0; frame < MAX_FRAMES && stack->frames[frame]; frame++)
+            end += sprintf(end, "%p ", stack->frames[frame]);
+        *end++ = '\0';
+    }
+    send_field(text, (size_t)(end - text));
+}
+
+static void supervise(pid_t child, int fd)
 {
     output.head_size = output.tail_size = output.dropped = 0;
-    bool timed_out = !ends_within(child, fd, milliseconds);
-    if (timed_out) {
-        kill(child, SIGABRT); // a coverage build saves its counts on this one
-        ends_within(child, fd, GRACE_MS);
-    }
+    bool stopped = await_end(child, fd);
     kill(-child, SIGKILL);
     kill(child, SIGKILL);
     int status = 0;
     syscall(SYS_wait4, child, &status, 0, NULL);
+    while (syscall(SYS_wait4, -child, NULL, 0, NULL) > 0)
+        continue;
     // Bounded, in case a process that left the group is still writing.
     for (int reads = 0; reads < 256 && collect_output(fd, 0) > 0; reads++)
         continue;
     syscall(SYS_close, fd);
 
     char line[96];
-    send_bytes(line, (size_t)snprintf(line, sizeof line, "%d %d %d %zu\n", child, status, timed_out,
+    send_bytes(line, (size_t)snprintf(line, sizeof line, "%d %d %d %zu\n", child, status, stopped,
                                       output.dropped));
     SEND_TEXT(harness_report->verdict);
     SEND_TEXT(harness_report->message);
     SEND_TEXT(harness_report->note);
     SEND_TEXT(harness_report->waiting_for);
+    send_stacks();
     send_field(output.head, output.head_size);
     send_field(output.tail, output.tail_size);
 }
@@ -162,11 +187,12 @@ static void isolate_child(void)
 const char *harness_serve(void)
 {
     static char request[512];
-    prctl(PR_SET_DUMPABLE, 0); // or a test could write a reply of its own through /proc
+    prctl(PR_SET_DUMPABLE, 0);        // or a test could write a reply of its own through /proc
+    prctl(PR_SET_CHILD_SUBREAPER, 1); // so that the watchdog finds a test's orphans
     send_bytes("ready\n", 6);
     while (read_request(request, sizeof request)) {
-        char *name;
-        long milliseconds = strtol(request, &name, 10);
+        if (!*request)
+            continue;
         harness_open_report(); // a new one, which no straggler of the last test can write to
         int fd;
         pid_t child = harness_fork_captured(&fd);
@@ -176,9 +202,9 @@ const char *harness_serve(void)
         }
         if (child == 0) {
             isolate_child();
-            return name + strspn(name, " ");
+            return request;
         }
-        supervise(child, fd, milliseconds);
+        supervise(child, fd);
     }
     syscall(SYS_exit_group, 0);
     __builtin_unreachable();

@@ -17,7 +17,8 @@
 
 enum {
     SECOND = 1000000000,
-    PAUSE_NS = 200000
+    PAUSE_NS = 200000,
+    POLLING = 0x57454654
 };
 
 pid_t test_thread_id(void)
@@ -42,12 +43,22 @@ void test_sleep_ns(uint64_t length)
     errno = saved_errno;
 }
 
+// weftgrade/procfs.py reads the two spare arguments of the sleep from /proc. They say that it is a
+// poll, which only another thread can bring to an end, and whether it is still the same one.
 void harness_pause(const char *waiting_for)
 {
+    static atomic_long waits_ended;
     harness_copy_text(harness_report->waiting_for, sizeof harness_report->waiting_for,
                       waiting_for ? waiting_for : "");
-    if (waiting_for)
-        test_sleep_ns(PAUSE_NS);
+    if (!waiting_for) {
+        waits_ended++;
+        return;
+    }
+    int saved_errno = errno;
+    bool reads_clock = strstr(waiting_for, "weft_now") || strstr(waiting_for, "test_now");
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL,
+            reads_clock ? 0L : (long)POLLING, (long)waits_ended);
+    errno = saved_errno;
 }
 
 ssize_t harness_read_file(const char *path, char *text, size_t capacity)
@@ -146,6 +157,7 @@ void run_in_child(struct child_result *result, void (*function)(void *arg), void
     if (child < 0)
         FAIL("cannot start a child process: %s", strerrorname_np(errno));
     if (child == 0) {
+        harness_catch_crashes(false);
         function(arg);
         harness_exit(0);
     }

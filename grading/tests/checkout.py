@@ -48,7 +48,9 @@ class Checkout:
         return subprocess.run(
             ["make", *arguments],
             cwd=self.root,
-            env=tools.environment({"WEFT_STAGES": "lab1-box lab2-label", **environment}),
+            env=tools.environment(
+                {"WEFT_STAGES": "lab1-box lab2-label", "TSAN": "no", **environment}
+            ),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -169,10 +169,17 @@ class EarlierLabs(CheckoutTest):
 
     def test_a_lab_is_built_on_the_students_own_earlier_labs(self):
         self.course.edit(ADD, "left + right", "left == 1 ? 0 : left + right")
-        self.assertNotIn("stands in", self.course.quick_grade("LAB=2"))
+        report = self.course.quick_grade("LAB=2")
+        self.assertNotIn("stands in", report)
+        self.assertIn("passes when the reference takes the place of your lab1-box", report)
         self.assertEqual(self.course.score, 40)
         self.course.quick_grade("LAB=2", "BASE=solution")
         self.assertEqual(self.course.score, 100)
+
+    def test_a_labs_own_fault_is_not_blamed_on_an_earlier_one(self):
+        self.course.edit("lab2-label/skeleton/label.c", "number, 1", "number, 2")
+        self.assertNotIn("lab1-box", self.course.quick_grade("LAB=2"))
+        self.assertEqual(self.course.score, 40)
 
     def test_the_reference_stands_in_for_a_lab_that_has_begun_to_fail(self):
         self.assertNotIn("stands in", self.course.quick_grade("LAB=2"))

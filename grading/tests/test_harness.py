@@ -5,14 +5,14 @@ import unittest
 from checkout import Checkout, CheckoutTest
 
 EXPECTED = {
-    "crashes": ["crashes (SIGSEGV)", "While: round 3", "last words", "in crashes"],
-    "hangs": ["does not finish", "Stopped after 1 s", "kept != NULL"],
+    "crashes": ["crashes (SIGSEGV)", "While: round 3", "last words", "24 | *kept = 1;"],
+    "hangs": ["does not finish", "(blocked)", "kept != NULL"],
     "floods": ["does not finish", "[...]", "\\x1b[2J\ufffd flood"],
     "exits_early": ["exits early", "status 0"],
     "kills_the_runner": ["crashes (SIGKILL)"],
     "loses_memory": ["leaks memory", "4 bytes", "lab1-box/solution/box.c:16, in box_new"],
     "keeps_memory": ["leaks memory", "still reachable"],
-    "uses_freed_memory": ["has a memory error", "Invalid write of size 4", "free'd"],
+    "uses_freed_memory": ["has a memory error", "writes 4 bytes in memory that has been freed"],
     "leaks_a_stack": ["leaks a stack", "misbehaving.c"],
     "leaks_a_descriptor": ["leaks a descriptor", "[eventfd]", "in leaks_a_descriptor"],
     "leaves_a_thread_running": ["leaks a thread", "still running", "in leaves_a_thread_running"],
@@ -76,4 +76,5 @@ class WellBehaved(CheckoutTest):
         self.course.edit("lab1-box/solution/box.c", "sizeof(int)", "value > 0")
         report = self.course.fail("check", "LAB=1", "VARIANT=asan")
         self.assertIn("boxes has a sanitizer finding", report)
+        self.assertIn("outside the bounds of its object at lab1-box/solution/box.c:8.", report)
         self.assertIn("\n3 passed, 1 failed\n", report)

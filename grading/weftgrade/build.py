@@ -64,10 +64,14 @@ def digest_of(paths: Iterable[Path]) -> str:
 
 
 class Builder:
-    def __init__(self, settings: Settings, stage: Stage, stand_ins: Sequence[Stage] = ()) -> None:
+    def __init__(
+        self, settings: Settings, stage: Stage, stand_ins: Sequence[Stage] = (), aside: bool = False
+    ) -> None:
         self.settings = settings
         self.stage = stage
         self.folder = settings.build / settings.variant / stage.name / settings.tree
+        if aside:
+            self.folder /= "aside"
         self.plans: dict[str, Plan] = {}  # by back end, once built
         self.make = [
             "make",

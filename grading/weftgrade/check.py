@@ -32,7 +32,7 @@ class Tally:
 
 
 def check_stages(settings: Settings, tally: Tally) -> None:
-    settings = replace(settings, tree="solution")
+    settings = replace(settings, tree="solution", tsan=False)
     check_valgrind(settings)
     select = named_by(settings, every_test)
     stages = []

@@ -1,18 +1,54 @@
 """Grading a lab on the student's own earlier labs, or on the reference where those fail."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from .build import digest_of
 from .course import Stage, c_files
+from .outcome import Kind
+from .runner import Case
 from .scoring import Selector, StageResult, every_test, is_graded, run_stage
 from .settings import Settings
+
+RETRIED_FAILURES = 4
+RETRY_PATIENCE = 0.2
+
+
+def _name_earlier_causes(settings: Settings, graded: StageResult, stand_ins: list[Stage]) -> None:
+    """An earlier lab may pass its own tests, and still have a fault that only this one reaches."""
+    suspects = [s for s in graded.stage.earlier() if s.has_reference and s not in stand_ins]
+    unrun = (Kind.TODO, Kind.NOT_BUILT)
+    failures = [r for r in graded.results if r.outcome.is_failure and r.outcome.kind not in unrun]
+    hasty = replace(settings, timeout_scale=settings.timeout_scale * RETRY_PATIENCE)
+
+    def passing(cases: set[Case], replaced: list[Stage]) -> set[Case]:
+        if not cases:
+            return set()
+        labs = stand_ins + replaced
+        again = run_stage(hasty, graded.stage, cases.__contains__, lambda _: False, labs, True)
+        return {result.case for result in again.results if not result.is_failure}
+
+    cured = passing({r.case for r in failures[:RETRIED_FAILURES] if suspects}, suspects)
+    cured -= passing(cured, [])  # those fail only now and then, so one pass says nothing
+    causes = dict.fromkeys(cured, "earlier labs")
+    for suspect in suspects:
+        for case in passing(cured, [suspect]) if len(suspects) > 1 else set(cured):
+            causes[case] = suspect.name
+            cured.remove(case)
+    for index, result in enumerate(graded.results):
+        if cause := causes.get(result.case):
+            outcome = replace(result.outcome, summary=f"{result.outcome.summary}; look in {cause}")
+            remark = f"This test passes when the reference takes the place of your {cause}."
+            graded.results[index] = replace(result, outcome=outcome.with_detail(remark))
 
 
 class Ladder:
     """Remembers which labs pass, so that an earlier lab is tested again only when it changes."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, looks_back: bool = False) -> None:
+        """With `looks_back`, a failure that an earlier lab causes says so."""
         self.settings = settings
+        self.looks_back = looks_back
 
     def run(
         self, stage: Stage, select: Selector = is_graded, select_own: Selector = every_test
@@ -23,6 +59,8 @@ class Ladder:
         fingerprint = self._fingerprint(stage)
         graded = run_stage(self.settings, stage, select, select_own, stand_ins)
         graded.failing_earlier = failing
+        if not on_reference and self.looks_back:
+            _name_earlier_causes(self.settings, graded, stand_ins)
         if not on_reference and not any(map(is_graded, graded.unselected)):
             passes = not any(r.is_failure for r in graded.results if is_graded(r.case))
             self._verdict_path(stage).write_text(f"{fingerprint} {passes}")
@@ -35,7 +73,7 @@ class Ladder:
             return passes == "True"
         if stage.stubs("skeleton"):
             return False
-        graded = self.run(stage, is_graded, select_own=lambda case: False)
+        graded = Ladder(self.settings).run(stage, is_graded, select_own=lambda case: False)
         return not any(result.is_failure for result in graded.results)
 
     def _verdict_path(self, stage: Stage) -> Path:
@@ -45,5 +83,5 @@ class Ladder:
         folders = [Path("grading/harness"), *(s.path for s in [*stage.earlier(), stage])]
         sources = [path for folder in folders for path in c_files(folder, "**/*.[chS]")]
         settings = self.settings
-        mode = f"{settings.uses_valgrind},{settings.context},{settings.timeout_scale}"
+        mode = f"{len(settings.modes())},{settings.context},{settings.timeout_scale}"
         return f"{digest_of(sources)},{mode}"

@@ -1,4 +1,4 @@
-"""Running many tests on every core: each plainly, and then under Valgrind."""
+"""Running many tests on every core: each plainly, then under Valgrind and ThreadSanitizer."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -11,22 +11,37 @@ from .outcome import Kind, Outcome, judge, locate
 from .runner import Case, Run, Runner
 from .settings import Mode, Settings
 
+# After this many tests in a row have used up their time, the next get this share of theirs.
+TIMEOUTS_IN_A_ROW = 2
+HASTE = 0.12
+
+Outcomes = dict[Case, Outcome]
+
 
 class Executor:
-    def __init__(self, settings: Settings, programs: Sequence[Program]) -> None:
+    """Runs tests in one mode."""
+
+    def __init__(self, settings: Settings, programs: Sequence[Program], mode: Mode) -> None:
         self.settings = settings
         self.programs = programs
-        self.runners: dict[tuple[int, Path, bool], Runner] = {}
+        self.mode = mode
+        self.runners: dict[tuple[int, Path, Mode], Runner] = {}
         self.stopping = False
+        self.timeouts = 0
+        self.cut_short: set[Case] = set()
 
-    def run_all(self, cases: Sequence[Case], progress: Callable[[int], None]) -> list[Outcome]:
+    def run_all(self, cases: Sequence[Case], progress: Callable[[int], None]) -> Outcomes:
         pool = ThreadPoolExecutor(self.settings.jobs)
         try:
             futures = [pool.submit(self._conclude, case) for case in cases]
             for count, future in enumerate(as_completed(futures), start=1):
                 future.result()
                 progress(count)
-            return [future.result() for future in futures]
+            outcomes = {case: future.result() for case, future in zip(cases, futures)}
+            # Where part of a task works, a test that we cut short may only have been slow.
+            working = {case.task for case in cases if outcomes[case].kind is Kind.PASSED}
+            again = [case for case in self.cut_short if case.task in working]
+            return outcomes | dict(zip(again, pool.map(self._examine, again)))
         finally:
             self.stopping = True
             for runner in list(self.runners.values()):
@@ -36,56 +51,63 @@ class Executor:
                 runner.close()
 
     def _conclude(self, case: Case) -> Outcome:
-        outcome = self._examine(case)
-        self.settings.supervisor.judged(case, outcome)
+        outcome = self._examine(case, self.settings.hurries)
+        if outcome.kind is not Kind.PASSED or self.mode == self.settings.modes()[-1]:
+            self.settings.supervisor.judged(case, outcome)
         return outcome
 
-    def _run(self, case: Case, program: Program, under_valgrind: bool) -> Run:
+    def _run(self, case: Case, program: Program, mode: Mode, patience: float) -> Run:
         if self.stopping:
             raise InterruptedError
-        key = (threading.get_ident(), program.path, under_valgrind)
+        key = (threading.get_ident(), program.path, mode)
         if key in self.runners and not self.runners[key].is_alive:
             self.runners.pop(key).close()
         if key not in self.runners:
-            self.runners[key] = Runner(
-                self.settings, program.path, Mode(self.settings.variant, under_valgrind)
-            )
-        return self.settings.supervisor.run(self.runners[key], case)
+            self.runners[key] = Runner(self.settings, program.path, mode)
+        timed = replace(case, seconds=case.seconds * patience)
+        return self.settings.supervisor.run(self.runners[key], timed)
 
-    def _examine(self, case: Case) -> Outcome:
-        """A test passes if it fails on no back end, plainly or under Valgrind."""
-        outcomes = {program: judge(self._run(case, program, False)) for program in self.programs}
-        failing = [program for program, outcome in outcomes.items() if outcome.is_failure]
-        if self.settings.uses_valgrind and failing:
-            outcomes[failing[0]] = self._located(case, failing[0], outcomes[failing[0]])
-        elif self.settings.uses_valgrind:
-            for program in self.programs:
-                if outcomes[program].kind is Kind.PASSED:
-                    outcomes[program] = self._under_valgrind(case, program)
-        return _combined(outcomes)
+    def _examine(self, case: Case, may_hurry: bool = False) -> Outcome:
+        """A test passes if it fails on no back end."""
+        hurries = may_hurry and self.timeouts >= TIMEOUTS_IN_A_ROW
+        outcomes: dict[Program, Outcome] = {}
+        for program in self.programs:
+            run = self._run(case, program, self.mode, HASTE if hurries else 1)
+            outcome = self._explained(case, program, run)
+            if run.timed_out_after is not None:
+                self.timeouts += 1
+                if hurries:
+                    self.cut_short.add(case)
+                    outcome = outcome.with_detail(
+                        "It had less time than usual, as the tests before it did not finish either."
+                    )
+                return outcome
+            outcomes[program] = outcome
+            if run.is_deadlocked:
+                return outcome
+        combined = _combined(outcomes)
+        if combined.kind is Kind.PASSED:
+            self.timeouts = 0
+        return combined
 
-    def _located(self, case: Case, program: Program, outcome: Outcome) -> Outcome:
-        if outcome.kind not in (Kind.CRASH, Kind.RESOURCE_LEAK):
-            return outcome
-        log = self._run(case, program, under_valgrind=True).valgrind_log
-        return self._with_log(locate(outcome, log), case, program, log)
-
-    def _under_valgrind(self, case: Case, program: Program) -> Outcome:
-        run = self._run(case, program, under_valgrind=True)
-        outcome = judge(run)
+    def _explained(self, case: Case, program: Program, run: Run) -> Outcome:
+        outcome, log = judge(run), run.valgrind_log
+        is_plain = self.mode == self.settings.modes()[0]
         if not outcome.is_failure:
-            return Outcome(Kind.PASSED)
-        if outcome.kind is not Kind.VALGRIND:
-            outcome = replace(outcome, summary=f"{outcome.summary} under Valgrind")
-        return self._with_log(outcome, case, program, run.valgrind_log)
-
-    def _with_log(self, outcome: Outcome, case: Case, program: Program, log: str) -> Outcome:
-        if not log:
-            return outcome
-        path = program.path.parent / "valgrind" / f"{program.path.name}-{case.name}.log"
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(log, encoding="utf-8")
-        return outcome.with_detail(f"Valgrind's full log: {path}")
+            return outcome if is_plain else Outcome(Kind.PASSED)
+        if not is_plain:
+            if outcome.kind is not Kind.FINDING:
+                outcome = replace(outcome, summary=f"{outcome.summary} under {self.mode.tool}")
+        elif outcome.kind in (Kind.CRASH, Kind.RESOURCE_LEAK) and self.settings.uses_valgrind:
+            log = self._run(case, program, Mode(self.mode.variant, True), HASTE).valgrind_log
+            outcome = locate(outcome, log, has_backtrace=any(s.frames for s in run.stacks))
+        if log := run.sanitizer_log or log:
+            path = program.path.parent / "logs" / f"{program.path.name}-{case.name}.log"
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(log, encoding="utf-8")
+            tool = self.mode.tool if run.sanitizer_log else "Valgrind"
+            outcome = outcome.with_detail(f"{tool}'s full log: {path}")
+        return outcome
 
 
 def _combined(outcomes: dict[Program, Outcome]) -> Outcome:

@@ -3,6 +3,7 @@
 import re
 import sys
 import time
+from dataclasses import replace
 from textwrap import fill
 
 from . import tools
@@ -63,9 +64,11 @@ def grade(settings: Settings) -> int:
     results_path = settings.build / "grade" / "results.json"
     results_path.unlink(missing_ok=True)
     check_valgrind(settings)
-    print(f"Grading {settings.tree}/" + (", with Valgrind" if settings.uses_valgrind else ""))
+    checkers = " and ".join(mode.tool for mode in settings.modes()[1:])
+    print(f"Grading {settings.tree}/" + (f", with {checkers}" if checkers else ""))
 
-    ladder, report, stages = Ladder(settings), Report(settings), []
+    ladder = Ladder(replace(settings, hurries=True), looks_back=True)
+    report, stages = Report(settings), []
     for stage in stages_to_run(settings):
         graded = ladder.run(stage, named_by(settings, is_graded), named_by(settings, every_test))
         stages.append(graded)

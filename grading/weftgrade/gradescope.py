@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .course import Stage
-from .report import earlier_lab_notes, explanation
+from .report import earlier_lab_notes, explanation, unchecked_notes
 from .scoring import Result, StageResult, points_of, score_of
 from .settings import Settings
 
@@ -28,7 +28,7 @@ def entry(stage: Stage, result: Result) -> dict[str, object]:
 def write_results(
     path: Path, settings: Settings, stages: Sequence[StageResult], seconds: float
 ) -> None:
-    lines = [f"Graded {settings.tree}/" + ("." if settings.uses_valgrind else " without Valgrind.")]
+    lines = [f"Graded {settings.tree}/.", *unchecked_notes(settings)]
     for graded in stages:
         lines.append(f"{graded.stage.name}: {score_of(graded.results)}/{points_of(graded.results)}")
         lines += [f"  {note}" for note in earlier_lab_notes(graded)]

@@ -5,9 +5,10 @@ import signal
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from . import valgrind
+from . import sanitizer, stacks, valgrind
 from .runner import Run
 from .tools import Fault
+from .watchdog import Hang
 
 SHOWN_FINDINGS = 2
 
@@ -22,7 +23,7 @@ class Kind(Enum):
     TIMEOUT = auto()
     EXIT = auto()
     RESOURCE_LEAK = auto()
-    VALGRIND = auto()
+    FINDING = auto()  # by Valgrind or a sanitizer
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,17 @@ def _signal_outcome(number: int) -> Outcome:
     )
 
 
+def _hang_outcome(run: Run) -> Outcome:
+    if run.is_deadlocked:
+        detail = "Every thread is waiting, and nothing is left that could wake one."
+    elif run.hang is Hang.SPINNING:
+        detail = f"Stopped after {run.timed_out_after:g} s, in which it kept a CPU busy."
+    else:
+        detail = f"Stopped after {run.timed_out_after:g} s."
+    state = "spinning" if run.hang is Hang.SPINNING else "blocked"
+    return Outcome(Kind.TIMEOUT, f"does not finish ({state})", detail)
+
+
 def _ending(run: Run) -> Outcome:
     if run.verdict == "broken":
         raise Fault(f"The test harness failed: {run.message}")
@@ -64,15 +76,16 @@ def _ending(run: Run) -> Outcome:
         return Outcome(Kind.SKIPPED, "skipped", run.message)
     if run.verdict in ("descriptor", "thread"):
         return Outcome(Kind.RESOURCE_LEAK, f"leaks a {run.verdict}", run.message)
-    if run.timed_out_after is not None:
-        detail = f"Stopped after {run.timed_out_after:g} s."
+    if run.sanitizer_log and run.wait_status != 0:
+        found = sanitizer.finding(run.sanitizer_log)
+        return Outcome(Kind.FINDING, found.summary, found.detail)
+    if run.is_deadlocked or run.timed_out_after is not None:
         waiting = run.waiting_for and f"The test was waiting until {run.waiting_for}"
-        return Outcome(Kind.TIMEOUT, "does not finish", detail).with_detail(waiting)
+        return _hang_outcome(run).with_detail(waiting, stacks.describe_all(run.stacks))
     if os.WIFSIGNALED(run.wait_status):
-        return _signal_outcome(os.WTERMSIG(run.wait_status))
+        site = stacks.describe_crash(run.stacks[0].frames if run.stacks else ())
+        return _signal_outcome(os.WTERMSIG(run.wait_status)).with_detail(site)
     status = os.WEXITSTATUS(run.wait_status)
-    if status != 0 and ("Sanitizer" in run.output or "runtime error:" in run.output):
-        return Outcome(Kind.EXIT, "has a sanitizer finding")
     if run.verdict != "passed":
         detail = f"The process exited with status {status} before the test had finished."
         return Outcome(Kind.EXIT, "exits early", detail)
@@ -84,7 +97,7 @@ def _ending(run: Run) -> Outcome:
 def judge(run: Run) -> Outcome:
     outcome = _ending(run)
     if outcome.kind is Kind.PASSED and (found := valgrind.findings(run.valgrind_log)):
-        outcome = Outcome(Kind.VALGRIND, found[0].summary).with_detail(*_listed(found))
+        outcome = Outcome(Kind.FINDING, found[0].summary).with_detail(*_listed(found))
     elif outcome.is_failure and outcome.kind not in (Kind.TODO, Kind.RESOURCE_LEAK) and run.note:
         outcome = outcome.with_detail(f"While: {run.note}")
     return replace(outcome, output=run.output)
@@ -95,12 +108,14 @@ def _listed(found: list[valgrind.Finding]) -> list[str]:
     return [each.detail for each in found[:SHOWN_FINDINGS]] + [f"({more} more)"] * (more > 0)
 
 
-def locate(outcome: Outcome, log: str) -> Outcome:
+def locate(outcome: Outcome, log: str, has_backtrace: bool) -> Outcome:
     """Adds the source lines that a run under Valgrind gives for a crash or a leaked resource."""
     found = valgrind.findings(log)
     if outcome.kind is Kind.CRASH:
         errors = [each.detail for each in found if each.summary == valgrind.MEMORY_ERROR]
-        return outcome.with_detail(errors[0] if errors else valgrind.crash_site(log))
+        errors = [error for error in errors if not has_backtrace or valgrind.WILD not in error]
+        site = "" if has_backtrace else stacks.describe_crash(valgrind.crash_site(log))
+        return outcome.with_detail(site, *errors[:1])
     if outcome.summary == "leaks a descriptor":
         return outcome.with_detail(*dict.fromkeys(valgrind.descriptor_origins(log)))
     return outcome.with_detail(*_listed([f for f in found if f.summary == outcome.summary]))

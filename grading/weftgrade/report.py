@@ -6,6 +6,7 @@ from textwrap import fill, indent
 
 from .course import Stage, task_order
 from .outcome import Kind
+from .sanitizer import tsan_obstacle
 from .scoring import Result, StageResult, points_of, score_of
 from .settings import Settings
 from .terminal import BOLD, DIM, GREEN, RED, YELLOW, excerpt, paint, printable
@@ -46,6 +47,15 @@ def earlier_lab_notes(graded: StageResult) -> list[str]:
         if names:
             notes.append(f"Earlier work that fails its own tests ({effect}): {', '.join(names)}")
     return notes
+
+
+def unchecked_notes(settings: Settings) -> list[str]:
+    if settings.valgrind is None:
+        what = "Memory was" if settings.uses_tsan else "Memory and data races were"
+        return [f"{what} not checked (VALGRIND=no), so this may be too high."]
+    if settings.wants_tsan and (obstacle := tsan_obstacle()):
+        return [f"ThreadSanitizer was left out, as {obstacle}. That costs you no points."]
+    return [] if settings.tsan else ["Data races were not checked (TSAN=no)."]
 
 
 def repeat_command(settings: Settings, stage: Stage, result: Result) -> str:
@@ -162,8 +172,8 @@ class Report:
 
         scope = f" for TEST={self.settings.test}" if self.settings.test else ""
         print("\n" + paint(f"Score{scope}: {_points(results).strip()}", BOLD))
-        if self.settings.valgrind is None:
-            print(paint("Memory was not checked (VALGRIND=no), so this may be too high.", YELLOW))
+        for note in unchecked_notes(self.settings):
+            print(paint(fill(note, 90), YELLOW))
         unfinished = [(stage, result) for stage, result in failures if result.case.task]
         if broken:
             print(f"Next: get {broken[0]} to compile. The compiler's message is above.")

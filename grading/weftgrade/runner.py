@@ -1,25 +1,20 @@
 """Talking to a test program: grading/harness/serve.c describes the other end."""
 
+import select
 import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import tools, valgrind
+from . import sanitizer, stacks, tools, valgrind
 from .settings import Mode, Settings
+from .stacks import Stack
 from .tools import Fault
+from .watchdog import LOOK_SECONDS, Hang, Watchdog
 
 DEFAULT_SECONDS = 10
 SLOW_MODE_FACTOR = 6
-
-# Fatal signals are left to the library's own handlers, which some tests watch.
-_SANITIZER = "handle_segv=0:handle_sigbus=0:use_sigaltstack=0:allocator_may_return_null=1"
-SANITIZER_OPTIONS = {
-    "ASAN_OPTIONS": _SANITIZER,
-    "TSAN_OPTIONS": f"{_SANITIZER}:halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0",
-    "UBSAN_OPTIONS": "print_stacktrace=1",
-}
 
 
 @dataclass(frozen=True)
@@ -29,7 +24,7 @@ class Case:
     line: int
     task: str  # empty for a test without points
     points: int
-    seconds: int
+    seconds: float
     hint: str
 
 
@@ -45,10 +40,17 @@ class Run:
     waiting_for: str = ""
     output: str = ""
     valgrind_log: str = ""
+    sanitizer_log: str = ""
+    stacks: tuple[Stack, ...] = ()
+    hang: Hang | None = None
+
+    @property
+    def is_deadlocked(self) -> bool:
+        return self.hang is Hang.DEADLOCKED
 
 
 def list_cases(settings: Settings, program: Path) -> list[Case]:
-    listing = tools.output_of([*settings.emulator, program, "--list"], SANITIZER_OPTIONS)
+    listing = tools.output_of([*settings.emulator, program, "--list"], sanitizer.OPTIONS)
     fields = iter(listing.split("\0")[:-1])
     cases = [
         Case(name, file, int(line), task, int(points), int(seconds) or DEFAULT_SECONDS, hint)
@@ -65,8 +67,10 @@ class Runner:
     """One running copy of a test program, which forks a process for each test."""
 
     def __init__(self, settings: Settings, program: Path, mode: Mode) -> None:
+        self.is_sanitized = mode.variant in ("asan", "tsan")
         is_slow = mode.under_valgrind or settings.emulator or mode.variant != "release"
         self.time_factor = settings.timeout_scale * (SLOW_MODE_FACTOR if is_slow else 1)
+        self.program = program
         self.scratch = Path(tempfile.mkdtemp(prefix="run-", dir=program.parent))
         launcher = list(settings.emulator)
         if mode.under_valgrind and settings.valgrind:
@@ -81,7 +85,7 @@ class Runner:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=stderr,
-                    env=tools.environment(SANITIZER_OPTIONS | emulated),
+                    env=tools.environment(sanitizer.OPTIONS | emulated),
                 )
             except OSError as error:
                 shutil.rmtree(self.scratch)
@@ -99,26 +103,37 @@ class Runner:
         return self.process.poll() is None
 
     def run(self, case: Case, patience: float = 1) -> Run:
-        seconds = case.seconds * patience * self.time_factor
-        self.requests.write(f"{round(seconds * 1000)} {case.name}\n".encode())
-        self.requests.flush()
+        """`patience` is the share of its time limit that the test gets."""
+        seconds = case.seconds * self.time_factor * patience
+        horizon = max(case.seconds, DEFAULT_SECONDS) * self.time_factor
+        self._send(case.name)
+        watchdog, hang = Watchdog(self.process.pid, seconds, horizon), None
+        while not hang and not select.select([self.replies], [], [], LOOK_SECONDS)[0]:
+            if hang := watchdog.look():
+                self._send("")
         header = self.replies.readline()
         if not header:
             if self.process.wait() >= 0:
                 raise self._fault(f"stopped during {case.name}")
             return Run(wait_status=-self.process.returncode)  # the test signalled its parent
-        pid, wait_status, timed_out, dropped = map(int, header.split())
-        verdict, message, note, waiting_for, head, tail = (self._field() for _ in range(6))
+        pid, wait_status, stopped, dropped = map(int, header.split())
+        verdict, message, note, waiting_for, traces, head, tail = (self._field() for _ in range(7))
         gap = f"\n[{dropped:,} bytes left out]\n" if dropped else ""
+        output, sanitizer_log = head + gap + tail, ""
+        if self.is_sanitized:
+            output, sanitizer_log = sanitizer.split_report(output)
         log = self.scratch / f"{pid}.log"
         return Run(
             wait_status,
-            seconds if timed_out else None,
+            seconds if stopped and hang is not Hang.DEADLOCKED else None,
             verdict,
             message,
             note,
             waiting_for,
-            output=head + gap + tail,
+            hang=hang if stopped else None,
+            output=output,
+            sanitizer_log=sanitizer_log,
+            stacks=stacks.decode(self.program, traces),
             valgrind_log=tools.read_text(log) if log.exists() else "",
         )
 
@@ -129,6 +144,10 @@ class Runner:
         self.kill()
         self.process.communicate()
         shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _send(self, line: str) -> None:
+        self.requests.write(f"{line}\n".encode())
+        self.requests.flush()
 
     def _field(self) -> str:
         return self.replies.read(int(self.replies.readline() or 0)).decode(errors="replace")

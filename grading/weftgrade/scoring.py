@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from .build import Build, Builder, Program
 from .course import Stage, task_order
-from .execute import Executor
+from .execute import Executor, Outcomes
 from .outcome import Kind, Outcome
 from .runner import Case, list_cases
 from .settings import Settings
@@ -83,12 +84,23 @@ def _unbuilt_tasks(settings: Settings, stage: Stage, build: Build) -> dict[str, 
 
 
 def _run(
-    settings: Settings, stage: Stage, programs: list[Program], cases: list[Case]
-) -> dict[Case, Outcome]:
-    def progress(count: int) -> None:
-        show_progress(f"{stage.name}: {count} of {len(cases)} tests")
+    settings: Settings, stage: Stage, programs: Callable[[str], list[Program]], cases: list[Case]
+) -> Outcomes:
+    """Only the tests that have passed so far go on to the next mode."""
+    outcomes: Outcomes = {}
+    for mode in settings.modes():
+        passing = [c for c in cases if c not in outcomes or outcomes[c].kind is Kind.PASSED]
+        if not passing or not programs(mode.variant):
+            break
+        title = f"{stage.name}, {mode.tool}" if outcomes else stage.name
 
-    return dict(zip(cases, Executor(settings, programs).run_all(cases, progress)))
+        def progress(count: int) -> None:
+            show_progress(f"{title}: {count} of {len(passing)} tests")
+
+        progress(0)
+        found = Executor(settings, programs(mode.variant), mode).run_all(passing, progress)
+        outcomes |= found
+    return outcomes
 
 
 def run_stage(
@@ -97,11 +109,19 @@ def run_stage(
     select: Selector,
     select_own: Selector = every_test,
     stand_ins: Sequence[Stage] = (),
+    aside: bool = False,
 ) -> StageResult:
-    show_progress(f"{stage.name}: compiling")
-    builder = Builder(settings, stage, stand_ins)
-    build = builder.build()
-    settings.supervisor.built(builder, build)
+    """A run `aside` leaves the programs and logs of the last ordinary one as they are."""
+
+    @cache
+    def built(variant: str) -> Build:
+        show_progress(f"{stage.name}: compiling")
+        builder = Builder(replace(settings, variant=variant), stage, stand_ins, aside)
+        build = builder.build()
+        settings.supervisor.built(builder, build)
+        return build
+
+    build = built(settings.variant)
     listed = in_order(repriced(list_cases(settings, build.graders[0].path), stage.points()))
     cases = [case for case in listed if select(case)]
 
@@ -111,10 +131,12 @@ def run_stage(
     else:
         unbuilt = _unbuilt_tasks(settings, stage, build)
         outcomes = {case: unbuilt[case.task] for case in cases if case.task in unbuilt}
-    outcomes |= _run(settings, stage, build.graders, [c for c in cases if c not in outcomes])
+    runnable = [case for case in cases if case not in outcomes]
+    outcomes |= _run(settings, stage, lambda variant: built(variant).graders, runnable)
 
     own = in_order(list_cases(settings, build.own_tests[0].path)) if build.own_tests else []
-    own_outcomes = _run(settings, stage, build.own_tests, [c for c in own if select_own(c)])
+    chosen = [case for case in own if select_own(case)]
+    own_outcomes = _run(settings, stage, lambda variant: built(variant).own_tests, chosen)
     show_progress("")
     return StageResult(
         stage,

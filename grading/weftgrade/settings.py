@@ -2,10 +2,12 @@
 
 import math
 import shlex
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from .course import Stage, all_stages
+from .sanitizer import tsan_obstacle
 from .supervisor import Supervisor
 from .tools import Fault, option
 
@@ -16,6 +18,11 @@ class Mode:
 
     variant: str
     under_valgrind: bool = False
+
+    @property
+    def tool(self) -> str:
+        sanitizer = "ThreadSanitizer" if self.variant == "tsan" else "AddressSanitizer"
+        return "Valgrind" if self.under_valgrind else sanitizer
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,8 @@ class Settings:
     jobs: int
     emulator: tuple[str, ...] = ()
     make_variables: tuple[str, ...] = ()
+    tsan: bool = False
+    hurries: bool = False  # may shorten the time limits while one test after another hangs
     supervisor: Supervisor = Supervisor()
 
     @property
@@ -44,9 +53,18 @@ class Settings:
     def uses_valgrind(self) -> bool:
         return self.valgrind is not None and self.variant == "release" and not self.emulator
 
+    @property
+    def wants_tsan(self) -> bool:
+        return self.tsan and self.variant == "release" and not self.emulator
+
+    @property
+    def uses_tsan(self) -> bool:
+        return self.wants_tsan and not tsan_obstacle()
+
     def modes(self) -> list[Mode]:
         """The runs that a test must pass, the plain one first."""
-        return [Mode(self.variant)] + [Mode(self.variant, True)] * self.uses_valgrind
+        valgrind = [Mode(self.variant, under_valgrind=True)] if self.uses_valgrind else []
+        return [Mode(self.variant), *valgrind, *([Mode("tsan")] if self.uses_tsan else [])]
 
 
 def _number(name: str, minimum: float) -> float | None:
@@ -62,6 +80,13 @@ def _number(name: str, minimum: float) -> float | None:
     return value
 
 
+def _slowness() -> int:
+    """How many times slower this CPU is than a modest laptop's, on which the sum takes 10 ms."""
+    started = time.thread_time()
+    sum(range(400_000))
+    return min(10, max(1, int((time.thread_time() - started) / 0.01)))
+
+
 def from_environment() -> Settings:
     valgrind = option("VALGRIND", "valgrind")
     return Settings(
@@ -74,7 +99,8 @@ def from_environment() -> Settings:
         test=option("TEST"),
         min_score=_number("MIN_SCORE", 0),
         valgrind=None if valgrind == "no" else valgrind,
-        timeout_scale=_number("TIMEOUT_SCALE", 0.01) or 1,
+        timeout_scale=_number("TIMEOUT_SCALE", 0.01) or _slowness(),
         jobs=int(_number("JOBS", 1) or 1),
         emulator=tuple(shlex.split(option("EMULATOR"))),
+        tsan=option("TSAN", "no" if valgrind == "no" else "yes") == "yes",
     )

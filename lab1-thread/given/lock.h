@@ -4,6 +4,7 @@
 #define WEFT__LOCK_H
 
 #include <stdatomic.h>
+#include <sys/single_threaded.h>
 
 #include "util.h"
 

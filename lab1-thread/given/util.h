@@ -13,6 +13,12 @@
 /* Keeps a rare path out of the function that calls it, so that the common one needs no frame. */
 #define WEFT__COLD __attribute__((cold, noinline))
 
+/* Keeps a path that is not rare, but is slow anyway, out of a hot function. */
+#define WEFT__APART __attribute__((noinline))
+
+/* Marks a hot function. In libweft, which is optimised as a whole, all that it calls is inlined into it, from any stage, but for what is marked as above. */
+#define WEFT__HOT __attribute__((flatten))
+
 /* One variable for each thread. This model costs one load, in a shared library too. */
 #define WEFT__THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 

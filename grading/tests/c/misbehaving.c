@@ -24,7 +24,7 @@ BAD(crashes)
     *kept = 1;
 }
 
-BAD(hangs, .seconds = 1)
+BAD(hangs)
 {
     WAIT_UNTIL(kept != NULL);
 }

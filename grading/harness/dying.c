@@ -1,5 +1,5 @@
-// Keeps the coverage counts of a process that crashes, aborts, hangs or calls _exit.
-// In other builds these functions only pass their calls on.
+// Keeps the backtrace of a test that crashes, and the coverage counts of a process that crashes,
+// aborts, hangs or calls _exit.
 #include "internal.h"
 
 #include <stdarg.h>
@@ -10,6 +10,7 @@ int __real_fcntl(int fd, int command, ...);
 sighandler_t __real_signal(int signal, sighandler_t handler);
 
 static atomic_bool dumping;
+static pid_t traced_process;
 
 void harness_before_coverage_dump(void)
 {
@@ -52,6 +53,9 @@ __attribute__((weak)) int __wrap_fcntl(int fd, int command, ...)
 
 static void dump_and_die(int number)
 {
+    static atomic_bool traced;
+    if (traced_process == getpid() && !atomic_exchange(&traced, true))
+        harness_record_thread();
     dump_coverage();
     __real_signal(number, SIG_DFL);
     raise(number);
@@ -59,8 +63,9 @@ static void dump_and_die(int number)
 
 static bool needs_dump(int number)
 {
-    return __gcov_dump && (number == SIGSEGV || number == SIGBUS || number == SIGABRT ||
-                           number == SIGFPE || number == SIGILL || number == SIGPIPE);
+    return (__gcov_dump || traced_process) &&
+           (number == SIGSEGV || number == SIGBUS || number == SIGABRT || number == SIGFPE ||
+            number == SIGILL || number == SIGPIPE);
 }
 
 // dump_and_die poses as SIG_DFL, so that a handler which restores the default still ends in it.
@@ -83,9 +88,15 @@ __attribute__((weak)) sighandler_t __wrap_signal(int number, sighandler_t handle
     return old == dump_and_die ? SIG_DFL : old;
 }
 
-void harness_prepare_coverage(void)
+// Leaves alone the signals that the test or the library handles.
+void harness_catch_crashes(bool with_backtrace)
 {
-    for (int number = 1; number < 32; number++)
-        if (needs_dump(number))
+    traced_process = with_backtrace ? getpid() : 0;
+    for (int number = 1; number < 32; number++) {
+        struct sigaction now;
+        if (__real_sigaction(number, NULL, &now) != 0)
+            continue;
+        if (now.sa_handler == dump_and_die || (now.sa_handler == SIG_DFL && needs_dump(number)))
             harness_sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    }
 }

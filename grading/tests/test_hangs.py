@@ -1,0 +1,74 @@
+"""A test that does not finish says where it is, and one that is only slow is left alone."""
+
+import unittest
+from pathlib import Path
+from unittest import mock
+
+from checkout import Checkout, CheckoutTest
+from weftgrade.procfs import Thread
+from weftgrade.watchdog import Watchdog
+
+DEADLOCK = "nothing is left that could wake one"
+
+
+class Hangs(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.course = Checkout()
+        cls.addClassCleanup(cls.course.close)
+        cls.course.add_tests("hanging.c")
+        cls.course.quick_grade("LAB=1", "FROM=solution", "JOBS=6", "TIMEOUT_SCALE=1")
+
+    def output(self, name):
+        return self.course.tests[name]["output"]
+
+    def test_a_deadlock_shows_every_thread(self):
+        self.assertIn(DEADLOCK, self.output("deadlocks"))
+        self.assertRegex(self.output("deadlocks"), r"main thread:\n.*hanging.c:39, in deadlocks")
+        self.assertRegex(self.output("deadlocks"), r'"taker":\n.*hanging.c:29, in take_lock')
+
+    def test_a_deadline_beyond_the_limit_is_no_way_out(self):
+        self.assertIn(DEADLOCK, self.output("waits_an_hour"))
+
+    def test_spinning_is_told_from_waiting(self):
+        self.assertRegex(self.output("spins"), r"\(spinning\)(.|\n)*in spins")
+        self.assertIn("(blocked)\nStopped after", self.output("naps"))
+
+    def test_whatever_can_still_wake_a_test_prevents_the_alarm(self):
+        slow = {name: self.output(name) for name in self.course.tests if name.startswith("awaits")}
+        self.assertEqual(list(slow.values()), [""] * 6, slow)
+
+
+class ManyHangs(CheckoutTest):
+    def grade(self, *bodies):
+        tests = [f'GRADED_TEST(t{i}, "1.4", 1, "") {{ {body}; }}' for i, body in enumerate(bodies)]
+        self.course.append("lab1-box/tests/box_test.c", "\n".join(tests))
+        options = ["TEST=1.4", "FROM=solution", "JOBS=1", "TIMEOUT_SCALE=0.1"]
+        self.course.quick_grade(*options)
+
+    def test_later_ones_get_less_time(self):
+        self.grade(*["for (;;)"] * 3)
+        self.assertIn("Stopped after 1 s", self.course.tests["t1"]["output"])
+        self.assertIn("Stopped after 0.12 s", self.course.tests["t2"]["output"])
+
+    def test_a_slow_test_in_a_task_that_partly_works_gets_all_its_time(self):
+        self.grade("", "for (;;)", "for (;;)", "test_sleep_ns(300000000)")
+        self.assertEqual(self.course.score, 2)
+
+
+class Charging(unittest.TestCase):
+    def seconds_allowed(self, cpu_share):
+        with mock.patch("time.monotonic") as clock, mock.patch(
+            "weftgrade.procfs.threads_below"
+        ) as threads:
+            clock.return_value = 0
+            watchdog = Watchdog(1, limit=10, horizon=10)
+            while not watchdog.look():
+                clock.return_value += 0.125
+                threads.return_value = [Thread(1, Path("none"), "R", 0, clock() * cpu_share)]
+            return clock()
+
+    def test_waiting_for_a_cpu_is_free_up_to_a_point(self):
+        self.assertEqual(
+            [self.seconds_allowed(share) for share in (2, 1, 0.25, 0)], [10, 10, 40, 100.125]
+        )

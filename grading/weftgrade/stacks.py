@@ -1,0 +1,107 @@
+"""Backtraces as a student wants them: the course's own files and lines, and few of those."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import tools
+
+PLACE = re.compile(r"((?:lab\d-[^/\s]+|final)/(?:include/)?[^/\s]+/[^/\s]+\.[chS]):([1-9]\d*)")
+SHOWN_FRAMES = 5
+SHOWN_STACKS = 8
+
+
+@dataclass(frozen=True)
+class Frame:
+    path: Path
+    line: int
+    function: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}"
+
+    @property
+    def is_students(self) -> bool:
+        return self.path.parent.name in ("skeleton", "solution")
+
+    def __str__(self) -> str:
+        return f"{self.place}, in {self.function.removeprefix('test_body_')}"
+
+
+@dataclass(frozen=True)
+class Stack:
+    kind: str  # thread, or for a fiber, parked or ready
+    name: str
+    reason: str
+    frames: tuple[Frame, ...]
+
+
+def frame_at(location: str, function: str) -> list[Frame]:
+    """Empty unless the location is in one of the stages."""
+    found = PLACE.search(location)
+    return [Frame(Path(found[1]), int(found[2]), function)] if found else []
+
+
+def culprit(frames: Sequence[Frame]) -> Frame:
+    """The innermost frame in the student's code, or failing that in any."""
+    return next((frame for frame in frames if frame.is_students), frames[0])
+
+
+def listing(frames: Sequence[Frame]) -> list[str]:
+    """When there are too many, the given code's frames go first."""
+    kept = list(dict.fromkeys(frames))
+    if len(kept) > SHOWN_FRAMES:
+        kept[1:] = [frame for frame in kept[1:] if frame.path.parent.name != "given"]
+    return [f"  {frame}" for frame in kept[:SHOWN_FRAMES]]
+
+
+def _frames_by_address(program: Path, addresses: set[str]) -> dict[int, list[Frame]]:
+    command = ["addr2line", "--addresses", "--functions", "--inlines", "-e", str(program)]
+    said = tools.run([*command, *addresses]).stdout if addresses else ""
+    frames: dict[int, list[Frame]] = {}
+    for block in re.split(r"^0x", said, flags=re.MULTILINE)[1:]:
+        address, *lines = block.splitlines()
+        pairs = zip(lines[1::2], lines[::2])
+        frames[int(address, 16)] = [frame for pair in pairs for frame in frame_at(*pair)]
+    return frames
+
+
+def decode(program: Path, text: str) -> tuple[Stack, ...]:
+    """`text` is what send_stacks in grading/harness/serve.c wrote."""
+    records = list(zip(*[iter(text.split("\0"))] * 4))
+    known = _frames_by_address(program, {a for record in records for a in record[3].split()})
+    return tuple(
+        Stack(kind, name, reason, tuple(f for a in at.split() for f in known.get(int(a, 16), [])))
+        for kind, name, reason, at in records
+    )
+
+
+def _heading(stack: Stack, count: int) -> str:
+    noun = "thread" if stack.kind == "thread" else "fiber"
+    who = f'{count} {noun}s "{stack.name}"' if count > 1 else f'{noun.title()} "{stack.name}"'
+    if stack.kind == "thread":
+        return f"{who}:" if stack.name else "The main thread:"
+    return f"{who}, " + (f"parked ({stack.reason}):" if stack.kind == "parked" else "ready to run:")
+
+
+def describe_all(stacks: Sequence[Stack]) -> str:
+    """Those that are alike are shown once."""
+    counts = Counter(sorted(stacks, key=lambda stack: (stack.kind != "thread", stack.name)))
+    lines = []
+    for stack, count in list(counts.items())[:SHOWN_STACKS]:
+        lines += [_heading(stack, count), *(listing(stack.frames) or ["  (no source lines)"])]
+    if len(counts) > SHOWN_STACKS:
+        lines.append(f"({sum(list(counts.values())[SHOWN_STACKS:])} more)")
+    return "\n".join(lines)
+
+
+def describe_crash(frames: Sequence[Frame]) -> str:
+    if not frames:
+        return ""
+    frame = culprit(frames)
+    lines = tools.read_text(frame.path).split("\n") if frame.path.is_file() else []
+    source = [f"  {frame.line} | {line.strip()}" for line in lines[frame.line - 1 : frame.line]]
+    return "\n".join([f"It happened at {frame.place}:", *source, "Backtrace:", *listing(frames)])
