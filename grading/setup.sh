@@ -6,6 +6,7 @@ set -eu
 groups_of() {
     case $1 in
     help | clean) ;;
+    grade-class | gradescope) echo compiler grade coverage sandbox ;;
     demo | lib | install | uninstall | dist) echo compiler ;;
     examples) echo compiler examples ;;
     grade | check | sweep) echo compiler grade ;;
@@ -13,8 +14,8 @@ groups_of() {
     format | skeleton | handout) echo compiler grade format ;;
     mutants | new-mutant) echo compiler grade mutants ;;
     lint) echo compiler grade format mutants examples lint ;;
-    test) echo compiler grade coverage format mutants ;;
-    test-full) echo compiler grade coverage format mutants examples test-full ;;
+    test) echo compiler grade coverage sandbox format mutants ;;
+    test-full) echo compiler grade coverage sandbox format mutants examples test-full ;;
     student) echo compiler grade coverage debug ;;
     *) echo compiler grade "$1" ;;
     esac

@@ -24,6 +24,10 @@ GOAL_MODULES = {
     "test": "selftest",
     "test-full": "selftest",
     "handout": "kit.handout",
+    "update": "kit.update",
+    "submit": "kit.submit",
+    "grade-class": "kit.classroom",
+    "gradescope": "kit.autograder",
 }
 
 # The same for every student, and not so high that Valgrind refuses to start.

@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import json
+import shutil
 import tarfile
 import time
 from dataclasses import asdict, dataclass
@@ -11,7 +13,7 @@ from ..course import Stage, all_stages
 from ..settings import Settings
 from ..skeleton import fresh_skeleton
 from ..tools import Fault, option
-from . import contents, student_docs
+from . import additions, contents, student_docs
 from .files import Files, digest, digest_of_files, from_document, mode_of, replace_file, to_document
 
 MANIFEST = ".handout.json"
@@ -37,6 +39,12 @@ class Manifest:
         return Manifest(fields["version"], fields["digests"])
 
 
+def installed() -> Manifest | None:
+    """The manifest of the handout that this copy came from."""
+    path = Path(MANIFEST)
+    return Manifest.parse(path.read_bytes(), MANIFEST) if path.exists() else None
+
+
 def _released(stages: list[Stage]) -> list[Stage]:
     labs, last = [stage.lab for stage in stages], option("RELEASE", "0")
     if last not in ["0", *labs]:
@@ -44,7 +52,7 @@ def _released(stages: list[Stage]) -> list[Stage]:
     return stages[: ["0", *labs].index(last)]
 
 
-def skeleton_files(settings: Settings, stage: Stage) -> Files:
+def _skeleton_files(settings: Settings, stage: Stage) -> Files:
     """Generated afresh, because the instructor may have solved the one in the checkout."""
     skeleton, record = fresh_skeleton(settings, stage)
     files = {f"{stage.name}/skeleton/{name}": content for name, content in skeleton.items()}
@@ -58,7 +66,9 @@ def _student_files(settings: Settings, version: str, released: list[Stage]) -> F
             files[str(path)] = path.read_bytes()
     for stage in all_stages():
         files |= contents.stage_files(stage, contents.EXTRA_STAGE_FOLDERS)
-        files |= skeleton_files(settings, stage)
+        files |= _skeleton_files(settings, stage)
+        if points := additions.visible_points(stage):
+            files[str(stage.points_path)] = json.dumps(points, indent=1).encode()
     for stage in released:
         files |= contents.reference_files(stage)
 
@@ -86,6 +96,8 @@ def handout(settings: Settings) -> int:
     path = settings.build / "handout.tar.gz"
     path.unlink(missing_ok=True)
     contents.require_references(all_stages())
+    if not shutil.which("clang-format"):
+        raise Fault("clang-format is not installed. Run `make setup handout`.")
     version, released = contents.course_version(), _released(all_stages())
     files = _student_files(settings, version, released)
     manifest = Manifest(

@@ -10,7 +10,7 @@ from ..course import Stage
 from ..tools import read_text
 from .files import Files
 
-STAFF_HELP = re.compile(r"^For (instructors|those who work on the course).*\n(.+\n)*\n?", re.M)
+STAFF_HELP = re.compile(r"^For (instructors|those who work on the course).*\n(( .*)?\n)*", re.M)
 REFERENCE_HELP = re.compile(r"^ +(FROM|BASE)=solution .*\n", re.M)
 STAFF_SECTION = re.compile(r"^## Working on the course\n.*?(?=^## |\Z)", re.M | re.S)
 STAFF_ANCHORS = ("working-on-the-course", "adding-a-task", "where-things-are")
@@ -20,9 +20,6 @@ TITLE = re.compile(r"^# +(.+)", re.M)
 
 def help_text(text: str, has_references: bool) -> str:
     text = STAFF_HELP.sub("", text)
-    text = re.sub(
-        r"make install PREFIX=dir +", "make install FROM=skeleton PREFIX=dir\n" + " " * 28, text
-    )
     return text if has_references else REFERENCE_HELP.sub("", text)
 
 

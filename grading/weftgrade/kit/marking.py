@@ -1,0 +1,135 @@
+"""Grading one submission of one lab. Points are added up here, outside the jail."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from ..outcome import Kind, Outcome
+from ..runner import Case
+from ..scoring import Result, repriced
+from ..tools import Fault
+from . import contents
+from .files import Files, digest_of_files, replace_file
+from .jails import MIB, Jail
+from .lab import Lab, Part
+from .session import Stopped, run_job
+
+NOT_RUN = Outcome(Kind.NOT_BUILT, "was not run")
+# A submission can write anything into a summary, a detail or an output.
+HIDDEN_SUMMARIES = {
+    Kind.TODO: "reaches a task that is not implemented",
+    Kind.NOT_BUILT: "could not be run",
+    Kind.CRASH: "crashes",
+    Kind.TIMEOUT: "does not finish",
+    Kind.RESOURCE_LEAK: "leaks a thread or a descriptor",
+    Kind.VALGRIND: "has a memory error or a leak",
+}
+
+
+@dataclass
+class Marks:
+    outcomes: dict[str, dict[str, str]] = field(default_factory=dict)  # by test
+    stopped: str = ""  # why some tests were not run
+    compiler: str = ""
+    coverage: dict[str, list[int]] = field(default_factory=dict)  # covered and total
+
+    def outcome(self, case: Case) -> Outcome:
+        found = self.outcomes.get(case.name)
+        if not found:
+            return NOT_RUN
+        return Outcome(Kind[found["kind"]], found["summary"], found["detail"], found["output"])
+
+
+def results_of(
+    lab: Lab, marks: Marks, points: Mapping[str, int]
+) -> Iterator[tuple[Result, Result]]:
+    """Each test's result, and what a student may know of it."""
+    for part in lab.parts:
+        for number, case in enumerate(repriced(part.cases, points), start=1):
+            result = shown = Result(case, marks.outcome(case))
+            if part.is_hidden:
+                kind = result.outcome.kind
+                summary = HIDDEN_SUMMARIES.get(kind, "fails") if result.is_failure else ""
+                nameless = replace(case, name=f"hidden test {number}", file="", hint="")
+                shown = Result(nameless, Outcome(kind, summary))
+            yield result, shown
+
+
+def _mark_part(
+    jail: Jail, lab: Lab, part: Part, work: Files, marks: Marks, deadline: float
+) -> Iterator[None]:
+    """Yields whenever `marks` has gained a test."""
+    names = [case.name for case in part.cases]
+    job = lab.recipe.job("grade", lab.recipe.measures_coverage and not part.is_hidden)
+    files = part.files | {f"{lab.recipe.stage.name}/skeleton/{n}": c for n, c in work.items()}
+    too_large = f"uses more than {jail.limits.memory // MIB} MiB of memory"
+    was_killed = False
+    try:
+        for message in run_job(jail, files, {**job, "tests": names}, deadline):
+            event = message.pop("event")
+            if event == "memory":
+                was_killed = True
+            elif event == "test" and message["name"] in names:
+                if was_killed and message["kind"] != Kind.PASSED.name:
+                    message["summary"] = too_large
+                marks.outcomes[message.pop("name")], was_killed = message, False
+                yield
+            elif event == "compiled" and not part.is_hidden:
+                marks.compiler = message["messages"]
+            elif event == "coverage":
+                marks.coverage = message
+    except Stopped as error:
+        if not marks.stopped and not all(name in marks.outcomes for name in names):
+            reason = f"It {too_large}. " * was_killed + str(error)
+            marks.stopped = "The hidden tests did not all run." if part.is_hidden else reason
+
+
+def mark(
+    jail: Jail,
+    lab: Lab,
+    work: Files,
+    deadline: float = float("inf"),
+    progress: Callable[[Marks], None] = lambda marks: None,
+) -> Marks:
+    """The visible tests go first, so nothing that the hidden ones leave can reach their output."""
+    marks = Marks()
+    for part in lab.parts:
+        for _ in _mark_part(jail, lab, part, work, marks, deadline):
+            progress(marks)
+    return marks
+
+
+def code_of(work: Files) -> Files:
+    return {name: content for name, content in work.items() if not name.endswith(".md")}
+
+
+def saved_marks(lab: Lab, work: Files, cache: Path) -> Path:
+    return cache / f"{digest_of_files({**code_of(work), '': lab.key.encode()})}.json"
+
+
+def mark_once(jail: Jail, lab: Lab, work: Files, cache: Path) -> Marks:
+    saved = saved_marks(lab, work, cache)
+    if not saved.exists():
+        replace_file(saved, json.dumps(asdict(mark(jail, lab, code_of(work)))).encode())
+    return Marks(**json.loads(saved.read_bytes()))
+
+
+def reference_work(lab: Lab) -> Files:
+    files = contents.reference_files(lab.recipe.stage)
+    return {Path(name).name: content for name, content in files.items()}
+
+
+def require_full_marks_for_reference(jail: Jail, lab: Lab, cache: Path) -> None:
+    """Finds a wrong hidden test, and whatever else this host would hold against everybody."""
+    work = reference_work(lab)
+    marks = mark_once(jail, lab, work, cache)
+    for result, _ in results_of(lab, marks, {}):
+        if result.is_failure:
+            saved_marks(lab, work, cache).unlink()
+            case, outcome = result.case, result.outcome
+            raise Fault(
+                f"The reference of {lab.recipe.stage.name} fails in the sandbox, so students would"
+                f" too.\n{case.name} ({case.file}) {outcome.summary}\n"
+                f"{marks.stopped or outcome.detail or outcome.output}"
+            )

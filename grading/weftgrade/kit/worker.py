@@ -1,0 +1,162 @@
+"""What runs inside a jail: the ordinary grader, reporting through a pipe that only it can reach.
+
+Everything is imported before a submission runs, since a submission can write to these files.
+"""
+
+import base64
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from .. import tools
+from ..__main__ import DESCRIPTOR_LIMIT
+from ..build import Builder
+from ..course import Stage
+from ..coverage import read_counts
+from ..outcome import Kind
+from ..runner import Case, list_cases
+from ..scoring import in_order, is_graded, run_stage
+from ..settings import Settings, from_environment
+from ..tools import Fault
+from . import processes
+from .warden import KEPT_CHARACTERS, Overloaded, Send, Warden
+
+Job = dict[str, Any]
+
+STACK_BYTES = 8 << 20
+PREBUILT_TIME = 1_000_000_000
+
+
+def _confine(job: Job) -> None:
+    # Closes this process's memory and descriptors to others of the same user.
+    processes.prctl(processes.PR_SET_DUMPABLE, 0)
+    processes.prctl(processes.PR_SET_NO_NEW_PRIVS, 1)
+    processes.prctl(processes.PR_SET_CHILD_SUBREAPER, 1)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 gets only the signals that it handles
+    os.sched_setaffinity(0, job["cpus"])
+    for kind, wanted in (
+        (resource.RLIMIT_NPROC, job["limits"]["tasks"]),
+        (resource.RLIMIT_FSIZE, job["limits"]["file_size"]),
+        (resource.RLIMIT_NOFILE, DESCRIPTOR_LIMIT),
+        (resource.RLIMIT_STACK, STACK_BYTES),
+        (resource.RLIMIT_CORE, 0),
+    ):
+        _, hard = resource.getrlimit(kind)
+        value = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        resource.setrlimit(kind, (value, value))
+
+
+def _stage_settings(job: Job) -> tuple[Settings, Stage]:
+    os.environ["WEFT_STAGES"] = os.environ[f"{tools.OPTION_PREFIX}STAGES"] = " ".join(job["stages"])
+    for path in Path().rglob("*"):  # so that make finds the prebuilt objects up to date
+        os.utime(path, (PREBUILT_TIME, PREBUILT_TIME))
+    stage = Stage(job["stages"][-1])
+    settings = from_environment()
+    return replace(settings, stage=stage, base="solution", timeout_scale=job["scale"]), stage
+
+
+def probe(job: Job, send: Send) -> None:
+    """Reports the tools' versions, and tries the caps, which the caller has made small."""
+    versions = [tools.output_of([tool, "--version"]).partition("\n")[0] for tool in job["tools"]]
+    release, started = threading.Event(), 0
+    with suppress(RuntimeError):
+        while started < 2 * job["limits"]["tasks"]:
+            threading.Thread(target=release.wait, daemon=True).start()
+            started += 1
+    release.set()
+    for thread in threading.enumerate()[1:]:
+        thread.join()
+    hog = f"import time; held = b'x' * {job['limits']['memory']}; time.sleep(30)"
+    status = subprocess.call([sys.executable, "-S", "-c", hog])
+    send("probed", versions=versions, threads=started, was_killed=status == -signal.SIGKILL)
+
+
+def prepare(job: Job, send: Send) -> None:
+    """Compiles all that is the same for every student, and lists the tests."""
+    settings, stage = _stage_settings(job)
+    variants = [mode.variant for mode in settings.modes()] + ["coverage"] * job["coverage"]
+    for variant in dict.fromkeys(variants):
+        send("allow", seconds=300)
+        build = Builder(replace(settings, variant=variant, jobs=2), stage).build()
+        if problem := next(iter(build.errors.values()), build.link_error):
+            raise Fault(problem)
+        if variant == settings.variant:
+            cases = in_order(list_cases(settings, build.graders[0].path))
+            send("cases", cases=[asdict(case) for case in cases if is_graded(case)])
+    for path in [*settings.build.glob("*/obj/flags"), *settings.build.glob("*/obj/**/*.o")]:
+        if path.parent.name != "skeleton":
+            send("file", name=str(path), content=base64.b64encode(path.read_bytes()).decode())
+
+
+def _measure_coverage(settings: Settings, stage: Stage, warden: Warden, send: Send) -> None:
+    def is_worth_running(case: Case) -> bool:
+        outcome = warden.outcomes.get(case.name)
+        return outcome is not None and outcome.kind is not Kind.TIMEOUT
+
+    warden.is_grading = False
+    settings = replace(settings, variant="coverage")
+    run_stage(settings, stage, is_worth_running)
+    objects = settings.build / "coverage" / "obj"
+    for counts in objects.rglob("*.gcda"):
+        if counts.parent.name != "skeleton":
+            counts.unlink()
+    rows = read_counts(settings, stage, objects, settings.build / "trace.json")
+    rows = [row for row in rows if row.name.strip().startswith("skeleton/")]
+    send(
+        "coverage",
+        lines=[sum(row.lines.covered for row in rows), sum(row.lines.total for row in rows)],
+        branches=[sum(r.branches.covered for r in rows), sum(r.branches.total for r in rows)],
+    )
+
+
+def grade(job: Job, send: Send) -> None:
+    settings, stage = _stage_settings(job)
+    warden = Warden(send, job["limits"]["files"])
+    settings = replace(settings, supervisor=warden)
+    graded = run_stage(settings, stage, lambda case: case.name in job["tests"], lambda case: False)
+    for result in graded.results:  # those that failed without a run
+        warden.judged(result.case, result.outcome)
+    messages = [*graded.build.errors.values(), *graded.build.warnings.values()]
+    messages += [f"{path} is left out, because of its name." for path in graded.build.ignored]
+    send("compiled", messages="\n".join(messages)[:KEPT_CHARACTERS])
+    if job["coverage"]:
+        _measure_coverage(settings, stage, warden, send)
+
+
+JOBS: dict[str, Callable[[Job, Send], None]] = {"probe": probe, "prepare": prepare, "grade": grade}
+
+
+def main() -> None:
+    job = json.loads(Path("job.json").read_text())
+    Path("/proc/self/oom_score_adj").write_text("1000")  # should the host run out first
+    _confine(job)
+    channel = os.fdopen(os.dup(1), "w")
+    with open(os.devnull, "r+") as nothing:
+        for descriptor in (0, 1, 2):
+            os.dup2(nothing.fileno(), descriptor)
+
+    def send(event: str, **fields: object) -> None:
+        print(json.dumps({"event": event, **fields}), file=channel, flush=True)
+
+    send("started")
+    try:
+        JOBS[job["do"]](job, send)
+        send("finished")
+    except Overloaded:
+        send("fault", reason="The machine is too busy to time a test. Try again when it is not.")
+    except (Fault, OSError) as error:
+        reason = str(error).replace(" This is not a fault in your code.", "")
+        send("stopped", reason=reason[:KEPT_CHARACTERS])
+    except Exception:
+        send("stopped", reason=traceback.format_exc()[-KEPT_CHARACTERS:])
+    os._exit(0)
