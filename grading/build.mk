@@ -5,6 +5,7 @@ VARIANT ?= release
 CFLAGS ?= -O2
 
 variant_release :=
+variant_debug := -O0 -g3
 variant_asan := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 variant_tsan := -O1 -fsanitize=thread
 variant_coverage = -O0 --coverage -fprofile-update=atomic $(gcc_only_coverage)
@@ -12,7 +13,7 @@ ifeq ($(VARIANT),coverage)
 # Lets gcov work in the build folder, and not among the sources.
 gcc_only_coverage := $(if $(findstring clang,$(shell $(CC) --version)),,-fprofile-abs-path)
 endif
-$(call require_one_of,VARIANT,release asan tsan coverage)
+$(call require_one_of,VARIANT,release debug asan tsan coverage)
 
 # Valgrind 3.19 cannot read clang's DWARF 5.
 WEFT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -g -gdwarf-4

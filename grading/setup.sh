@@ -9,14 +9,14 @@ groups_of() {
     grade-class | gradescope) echo compiler grade coverage sandbox ;;
     demo | lib | install | uninstall | dist) echo compiler ;;
     examples) echo compiler examples ;;
-    grade | check | sweep) echo compiler grade ;;
+    grade | check | sweep | watch | hint) echo compiler grade ;;
     coverage) echo compiler grade coverage ;;
     format | skeleton | handout) echo compiler grade format ;;
     mutants | new-mutant) echo compiler grade mutants ;;
     lint) echo compiler grade format mutants examples lint ;;
-    test) echo compiler grade coverage sandbox format mutants ;;
+    test) echo compiler grade coverage debug sandbox format mutants ;;
     test-full) echo compiler grade coverage sandbox format mutants examples test-full ;;
-    student) echo compiler grade coverage debug ;;
+    student | doctor) echo compiler grade coverage debug ;;
     *) echo compiler grade "$1" ;;
     esac
 }

@@ -44,18 +44,24 @@ class Checkout:
     def path(self, name):
         return self.root / name
 
-    def make(self, *arguments, **environment):
-        return subprocess.run(
+    def start(self, *arguments, stdin=subprocess.DEVNULL, **environment):
+        return subprocess.Popen(
             ["make", *arguments],
             cwd=self.root,
             env=tools.environment(
                 {"WEFT_STAGES": "lab1-box lab2-label", "TSAN": "no", **environment}
             ),
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
+            start_new_session="watch" in arguments,  # so that all of it can be stopped
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
         )
+
+    def make(self, *arguments, **environment):
+        with self.start(*arguments, **environment) as process:
+            said = process.communicate()[0]
+        return subprocess.CompletedProcess(arguments, process.returncode, said)
 
     def succeed(self, *arguments, **environment):
         done = self.make(*arguments, **environment)

@@ -1,12 +1,12 @@
 """Dispatches the goal that make names."""
 
-import fcntl
 import importlib
 import io
 import resource
 import sys
 from collections.abc import Callable
 
+from . import lock
 from .settings import Settings, from_environment
 from .terminal import show_progress
 from .tools import Fault
@@ -14,6 +14,10 @@ from .tools import Fault
 # Each goal is the function of the same name in its module, which is imported only when needed.
 GOAL_MODULES = {
     "grade": "grade",
+    "watch": "watch",
+    "hint": "hint",
+    "debug": "debug",
+    "doctor": "doctor",
     "check": "check",
     "coverage": "coverage",
     "skeleton": "skeleton",
@@ -41,13 +45,9 @@ def _run(goal: str) -> int:
     module = importlib.import_module(f".{GOAL_MODULES[goal]}", __package__)
     command: Callable[[Settings], int] = getattr(module, goal.replace("-", "_"))
 
-    settings.build.mkdir(parents=True, exist_ok=True)
-    with open(settings.build / "lock", "w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            print(f"Waiting for another run that is using {settings.build}/")
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    if goal == "watch":  # which leaves the folder free between saves
+        return command(settings)
+    with lock.holding(settings.build):
         return command(settings)
 
 

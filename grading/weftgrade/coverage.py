@@ -1,8 +1,6 @@
 """`make coverage`: what each stage's own tests reach of its given code and its tree."""
 
 import json
-import os
-import shlex
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,7 +49,7 @@ def _sum(name: str, rows: list[Row]) -> Row:
 
 def _gcov() -> str:
     """The gcov that belongs to the compiler."""
-    compiler = shlex.split(os.environ.get("CC") or "cc")
+    compiler = tools.compiler()
     if "clang" in tools.output_of([*compiler, "--version"]):
         return tools.output_of([*compiler, "-print-prog-name=llvm-cov"]).strip() + " gcov"
     name = Path(compiler[-1]).name

@@ -14,9 +14,13 @@ RETRIED_FAILURES = 4
 RETRY_PATIENCE = 0.2
 
 
+def _with_reference(stages: list[Stage]) -> list[Stage]:
+    return [stage for stage in stages if stage.has_reference]
+
+
 def _name_earlier_causes(settings: Settings, graded: StageResult, stand_ins: list[Stage]) -> None:
     """An earlier lab may pass its own tests, and still have a fault that only this one reaches."""
-    suspects = [s for s in graded.stage.earlier() if s.has_reference and s not in stand_ins]
+    suspects = [s for s in _with_reference(graded.stage.earlier()) if s not in stand_ins]
     unrun = (Kind.TODO, Kind.NOT_BUILT)
     failures = [r for r in graded.results if r.outcome.is_failure and r.outcome.kind not in unrun]
     hasty = replace(settings, timeout_scale=settings.timeout_scale * RETRY_PATIENCE)
@@ -49,29 +53,35 @@ class Ladder:
         """With `looks_back`, a failure that an earlier lab causes says so."""
         self.settings = settings
         self.looks_back = looks_back
+        self.on_reference = "solution" in (settings.tree, settings.base)
 
     def run(
         self, stage: Stage, select: Selector = is_graded, select_own: Selector = every_test
     ) -> StageResult:
-        on_reference = "solution" in (self.settings.tree, self.settings.base)
-        failing = [] if on_reference else [s for s in stage.earlier() if not self._passes(s)]
-        stand_ins = [earlier for earlier in failing if earlier.has_reference]
+        failing = self._failing_before(stage)
+        stand_ins = _with_reference(failing)
         fingerprint = self._fingerprint(stage)
         graded = run_stage(self.settings, stage, select, select_own, stand_ins)
         graded.failing_earlier = failing
-        if not on_reference and self.looks_back:
+        if not self.on_reference and self.looks_back:
             _name_earlier_causes(self.settings, graded, stand_ins)
-        if not on_reference and not any(map(is_graded, graded.unselected)):
+        if not self.on_reference and not any(map(is_graded, graded.unselected)):
             passes = not any(r.is_failure for r in graded.results if is_graded(r.case))
             self._verdict_path(stage).write_text(f"{fingerprint} {passes}")
         return graded
 
-    def _passes(self, stage: Stage) -> bool:
+    def stand_ins(self, stage: Stage) -> list[Stage]:
+        return _with_reference(self._failing_before(stage))
+
+    def _failing_before(self, stage: Stage) -> list[Stage]:
+        return [] if self.on_reference else [s for s in stage.earlier() if not self.passes(s)]
+
+    def passes(self, stage: Stage) -> bool:
         path = self._verdict_path(stage)
         fingerprint, _, passes = (path.read_text() if path.exists() else "").partition(" ")
-        if fingerprint == self._fingerprint(stage):
+        if not self.on_reference and fingerprint == self._fingerprint(stage):
             return passes == "True"
-        if stage.stubs("skeleton"):
+        if stage.stubs(self.settings.tree):
             return False
         graded = Ladder(self.settings).run(stage, is_graded, select_own=lambda case: False)
         return not any(result.is_failure for result in graded.results)

@@ -48,15 +48,19 @@ def stages_to_run(settings: Settings) -> list[Stage]:
     return [stage for stage in settings.stages if mentions_test(stage)] or settings.stages
 
 
+def no_such_test(problem: str, cases: list[Case]) -> Fault:
+    lines = [f"{problem}. These are:"]
+    for task in sorted({case.task for case in cases}, key=lambda task: (not task, task)):
+        names = " ".join(case.name for case in cases if case.task == task)
+        label = f"  {task or 'other':<6}"
+        lines.append(fill(names, 100, initial_indent=label, subsequent_indent=" " * 8))
+    return Fault("\n".join(lines))
+
+
 def require_a_match(settings: Settings, stages: list[StageResult]) -> None:
     if settings.test and not any(graded.results or graded.own_results for graded in stages):
-        lines = [f"TEST={settings.test} is neither a test nor a task. These are:"]
-        for graded in stages:
-            for task in dict.fromkeys(case.task for case in graded.unselected):
-                names = " ".join(case.name for case in graded.unselected if case.task == task)
-                label = f"  {task or 'other':<6}"
-                lines.append(fill(names, 100, initial_indent=label, subsequent_indent=" " * 8))
-        raise Fault("\n".join(lines))
+        cases = [case for graded in stages for case in graded.unselected]
+        raise no_such_test(f"TEST={settings.test} is neither a test nor a task", cases)
 
 
 def grade(settings: Settings) -> int:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from textwrap import fill, indent
 
+from .build import Build
 from .course import Stage, task_order
 from .outcome import Kind
 from .sanitizer import tsan_obstacle
@@ -84,8 +85,11 @@ def print_failure(settings: Settings, stage: Stage, result: Result) -> None:
 
 
 def print_compiler_messages(graded: StageResult, shown: set[str]) -> None:
+    print_build_messages(graded.build, shown)
+
+
+def print_build_messages(build: Build, shown: set[str]) -> None:
     """`shown` keeps an earlier lab's messages from being repeated under every later one."""
-    build = graded.build
     messages = [
         *((f"{path} does not compile:", RED, text) for path, text in build.errors.items()),
         *([("The library does not link:", RED, build.link_error)] if build.link_error else []),

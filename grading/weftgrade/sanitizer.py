@@ -1,9 +1,7 @@
 """Whether ThreadSanitizer can start here, and reading what the sanitizers found."""
 
 import functools
-import os
 import re
-import shlex
 import tempfile
 from pathlib import Path
 
@@ -48,9 +46,10 @@ def tsan_obstacle() -> str:
     with tempfile.TemporaryDirectory(dir=tools.option("BUILD") or None) as scratch:
         source, program = Path(scratch, "empty.c"), Path(scratch, "empty")
         source.write_text("int main(void) { return 0; }\n")
-        compiler = shlex.split(os.environ.get("CC") or "cc")
         try:
-            if tools.run([*compiler, "-fsanitize=thread", source, "-o", program]).returncode:
+            if tools.run(
+                [*tools.compiler(), "-fsanitize=thread", source, "-o", program]
+            ).returncode:
                 return "the compiler cannot link it"
             if any(tools.run([program], OPTIONS).returncode for _ in range(PROBE_RUNS)):
                 return "it does not start on this system"

@@ -23,6 +23,11 @@ def show_progress(text: str) -> None:
         print(f"\r\033[K{text}", end="", flush=True)
 
 
+def clear_screen() -> None:
+    if _is_terminal():
+        print("\033[H\033[2J", end="", flush=True)
+
+
 def printable(text: str) -> str:
     """A program's output must not be able to move the cursor."""
     return CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text.replace("\r\n", "\n"))

@@ -27,6 +27,10 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     return {**kept, "LC_ALL": "C", **(extra or {})}
 
 
+def compiler() -> list[str]:
+    return shlex.split(os.environ.get("CC") or "cc")
+
+
 def cannot_start(program: str, error: OSError) -> Fault:
     if isinstance(error, FileNotFoundError):
         return Fault(f"{program} is not installed. Run `make setup`.")

@@ -26,13 +26,29 @@ static double run(unsigned workers, weft_fn fn, void *arg)
 
 /* ---- Who ran where. ---- */
 
-static char turns[2][64];
+enum {
+    TURNS = 3,
+    COLUMNS = 72
+};
+
+/* Each worker writes only its own. */
+static struct timeline {
+    int count;
+    struct turn {
+        char task;
+        weft_time begin, end;
+    } turns[6 * TURNS];
+} timelines[2];
 
 static void take_turns(void *name)
 {
-    char *row = turns[weft_worker_index()];
-    for (int i = 0; i < 4; i++) {
-        strncat(row, name, 2);
+    char task = *(char *)name;
+    for (int i = 0; i < TURNS; i++) {
+        weft_time begin = weft_now(), length = (1 + (task - 'A') % 3) * WEFT_MILLISECOND;
+        while (weft_now() < begin + length)
+            continue;
+        struct timeline *line = &timelines[weft_worker_index()];
+        line->turns[line->count++] = (struct turn){task, begin, weft_now()};
         weft_yield();
     }
 }
@@ -42,15 +58,32 @@ static void start_six(void *unused)
     (void)unused;
     weft_work items[6];
     for (int i = 0; i < 6; i++)
-        items[i] = (weft_work){.fn = take_turns, .arg = &" A B C D E F"[2 * i]};
+        items[i] = (weft_work){.fn = take_turns, .arg = &"ABCDEF"[i]};
     must(weft_scheduler_submit_batch(weft_scheduler_current(), 0, items, 3));
     must(weft_scheduler_submit_batch(weft_scheduler_current(), 1, items + 3, 3));
 }
 
+static char task_at(const struct timeline *line, weft_time moment)
+{
+    for (int i = 0; i < line->count; i++)
+        if (line->turns[i].begin <= moment && moment < line->turns[i].end)
+            return line->turns[i].task;
+    return '.';
+}
+
 static void show_turns(void)
 {
+    weft_time start = weft_now();
     run(2, start_six, NULL);
-    printf("Six tasks, four turns each\n  worker 0:%s\n  worker 1:%s\n", turns[0], turns[1]);
+    weft_time length = weft_now() - start;
+    printf("Six tasks compute for 1, 2 or 3 ms and yield, three times. A dot is no task.\n");
+    for (int worker = 0; worker < 2; worker++) {
+        printf("  worker %d  ", worker);
+        for (int column = 0; column < COLUMNS; column++)
+            putchar(task_at(&timelines[worker], start + length * column / COLUMNS));
+        putchar('\n');
+    }
+    printf("%12s0%*.1f ms\n", "", COLUMNS - 4, (double)length / WEFT_MILLISECOND);
 }
 
 /* ---- One queue, or one each. ---- */

@@ -1,0 +1,82 @@
+"""`make watch`, `make hint`, `make debug` and `make doctor`."""
+
+import os
+import signal
+import subprocess
+import threading
+import unittest
+
+from checkout import CheckoutTest
+from weftgrade.hint import handout_hints
+
+ADD = "lab1-box/skeleton/add.c"
+
+
+class Watch(CheckoutTest):
+    def next_report(self, watcher):
+        lines = []
+        while not lines or not lines[-1].startswith("Watching"):
+            lines.append(watcher.stdout.readline())
+            self.assertTrue(lines[-1], lines)
+        return "".join(lines)
+
+    def test_it_follows_the_student_from_task_to_task(self):
+        watcher = self.course.start("watch", "VALGRIND=no")
+        rescue = threading.Timer(600, os.killpg, [watcher.pid, signal.SIGKILL])
+        rescue.start()
+        self.addCleanup(watcher.communicate)
+        self.addCleanup(os.killpg, watcher.pid, signal.SIGTERM)
+        self.addCleanup(rescue.cancel)
+        self.assertIn("Watching skeleton/ for 1.1.", self.next_report(watcher))
+
+        self.course.edit(ADD, 'WEFT_TODO("1.1", left, right)', "return left - right")
+        report = self.next_report(watcher)
+        self.assertIn("got:      -1", report)
+        self.assertNotIn("Boxes", report)
+        self.assertIn("Score: 0/100", self.course.quick_grade("LAB=1"))
+
+        self.course.edit(ADD, "left - right", "left + right")
+        self.assertIn("Watching skeleton/ for 1.2.", self.next_report(watcher))
+
+
+class Hints(CheckoutTest):
+    def test_each_call_gives_one_more(self):
+        self.course.edit("lab1-box/README.md", "Adding\n", "Adding\n\nHints:\n- Count.\n- Carry.\n")
+        calls = [self.course.succeed("hint", "TASK=1.1") for _ in range(4)]
+        for index, step in enumerate(["1. Count.", "2. Carry.", "3. For adds: Use", "all of them"]):
+            self.assertEqual([step in call for call in calls], [i >= index for i in range(4)])
+
+    def test_a_mistyped_task_lists_the_right_ones(self):
+        self.assertIn("1.1 1.2 1.3", self.course.fail("hint", "TASK=11"))
+
+
+class HandoutHints(unittest.TestCase):
+    def test_every_form_is_read(self):
+        text = (
+            "### Task 1.1: A\nHints:\n\n- One\n  more.\n- Two.\n\nNo hint.\n"
+            "### Task 1.2: B\n\nHints. Three\nfour.\n\nHint: five.\n## Next\nHint: six.\n"
+        )
+        self.assertEqual(handout_hints(text, "1.1"), ["One more.", "Two."])
+        self.assertEqual(handout_hints(text, "1.2"), ["Three four.", "five."])
+
+
+class Debug(CheckoutTest):
+    def test_gdb_starts_in_the_test_and_stops_at_its_failure(self):
+        self.course.edit(ADD, 'WEFT_TODO("1.1", left, right)', "return left - right")
+        self.course.append("lab1-box/given/weft-gdb.py", "print('commands', 'loaded')\n")
+        gdb = self.course.start("debug", "TEST=adds", stdin=subprocess.PIPE)
+        said = gdb.communicate("step\ncontinue\nbacktrace\n")[0]
+        self.assertIn("commands loaded", said)
+        self.assertIn("box_add (left=2, right=3)", said)
+        self.assertRegex(said, r"#\d .* in test_body_adds")
+
+    def test_a_mistyped_test_lists_the_right_ones(self):
+        self.assertIn("1.3   doubles", self.course.fail("debug", "TEST=dubles", "LAB=1"))
+
+
+class Doctor(CheckoutTest):
+    def test_it_tells_working_tools_from_broken_ones(self):
+        self.assertIn("ok    Valgrind", self.course.succeed("doctor"))
+        blind = self.course.script("blind", "exit 0")
+        self.assertIn("does not notice a leak", self.course.fail("doctor", f"VALGRIND={blind}"))
+        self.assertIn("absent is not installed", self.course.fail("doctor", "CC=absent"))

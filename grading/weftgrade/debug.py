@@ -1,0 +1,58 @@
+"""`make debug`: one test in gdb, compiled without optimisation."""
+
+import os
+import signal
+from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn
+
+from . import tools
+from .build import Builder
+from .course import Stage
+from .earlier import Ladder
+from .grade import no_such_test, stages_to_run
+from .report import print_build_messages
+from .runner import Case, list_cases
+from .settings import Settings
+from .terminal import show_progress
+from .tools import Fault
+
+GDB_SCRIPT = "given/weft-gdb.py"
+# A failed check and a stub both end the process, so gdb has to stop before they do.
+ENDINGS = ("harness_fail", "__wrap_weft__todo")
+
+
+def _open_gdb(stage: Stage, program: Path, test: str) -> NoReturn:
+    scripts = [each.path / GDB_SCRIPT for each in [*stage.earlier(), stage]]
+    commands = [f"source {script}" for script in scripts if script.exists()]
+    commands += ["set print thread-events off", *(f"break {name}" for name in ENDINGS)]
+    commands += [f"tbreak test_body_{test}", "run"]
+    print("gdb stops at the test's first line. `continue` runs to a failed check or a crash,")
+    print("Ctrl-C interrupts a hang, and `backtrace` shows how it got there.\n")
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    options = [f"--eval-command={command}" for command in commands]
+    try:
+        os.execvp("gdb", ["gdb", "--quiet", *options, "--args", str(program), test])
+    except OSError as error:
+        raise tools.cannot_start("gdb", error) from error
+
+
+def debug(settings: Settings) -> int:
+    if not settings.test:
+        raise Fault("Say which test: make debug TEST=name. `make grade` names those that fail.")
+    others: list[Case] = []
+    for stage in stages_to_run(settings):
+        stand_ins = Ladder(settings).stand_ins(stage)
+        show_progress(f"{stage.name}: compiling")
+        build = Builder(replace(settings, variant="debug"), stage, stand_ins).build()
+        show_progress("")
+        print_build_messages(build, set())
+        if build.link_error:
+            return 1
+        for program in build.graders[:1] + build.own_tests[:1]:
+            others += list_cases(settings, program.path)
+            if any(case.name == settings.test for case in others):
+                _open_gdb(stage, program.path, settings.test)
+    in_task = [case for case in others if case.task == settings.test]
+    raise no_such_test(f"TEST={settings.test} is not a test's name", in_task or others)
