@@ -174,6 +174,19 @@ TASK_TEST(gethostbyname_grows_its_buffer_and_brings_errors_back)
     CHECK_EQ(errno, EAGAIN);
 }
 
+static __typeof__(&gethostbyname_r) real_gethostbyname_r;
+
+// TSan cannot see the lock that libc takes inside.
+static int locked_gethostbyname_r(const char *name, struct hostent *entry, char *buffer,
+                                  size_t room, struct hostent **result, int *error)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    int status = real_gethostbyname_r(name, entry, buffer, room, result, error);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
 static void resolve_own_address(void *number)
 {
     char address[16];
@@ -184,6 +197,8 @@ static void resolve_own_address(void *number)
 
 TASK_TEST(each_task_gets_its_own_static_result)
 {
+    real_gethostbyname_r = WEFT__LIBC(gethostbyname_r);
+    REPLACE_LIBC(gethostbyname_r, locked_gethostbyname_r);
     for (intptr_t i = 0; i < 10; i++)
         CHECK_OK(weft_go(resolve_own_address, (void *)i));
 }

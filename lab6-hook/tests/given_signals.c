@@ -104,12 +104,11 @@ static __attribute__((noinline)) void check_from_deep_down(void)
 
 TASK_TEST(hooks_park_again_after_a_jump_out_of_a_handler)
 {
-    if (under_tsan())
-        test_skip("TSan cannot follow a jump on a fiber");
     static void (*const jumps[])(sigjmp_buf, int) = {siglongjmp, longjmp, _longjmp, __longjmp_chk};
     static size_t i;
     signal(SIGUSR1, jump_out);
-    for (i = 0; i < WEFT__LENGTH(jumps); i++) {
+    // TSan follows only the first two.
+    for (i = 0; i < (under_tsan() ? 2 : WEFT__LENGTH(jumps)); i++) {
         jump = jumps[i];
         if (sigsetjmp(way_out, true) == 0)
             raise(SIGUSR1);
@@ -231,8 +230,6 @@ static void move_to_worker_1(void *unused MAYBE_UNUSED)
 
 TEST(given_children_get_the_programs_signal_mask)
 {
-    if (under_valgrind())
-        test_skip("Valgrind sets the mask of a spawned child itself");
     sigset_t mask;
     sigemptyset(&mask);
     sigaddset(&mask, SIGUSR2);

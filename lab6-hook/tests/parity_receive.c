@@ -341,6 +341,8 @@ static struct mmsghdr *batch(void)
 {
     static struct mmsghdr messages[3];
     static struct iovec buffers[3];
+    if (under_emulator())
+        test_skip("qemu has a recvmmsg of its own, which is not the kernel's");
     for (size_t i = 0; i < 3; i++)
         message_into(&messages[i].msg_hdr, &buffers[i], text + 2 * i, 2);
     return messages;

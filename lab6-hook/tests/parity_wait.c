@@ -243,9 +243,7 @@ PARITY_OVER(a_signal_that_only_the_mask_lets_through_ends_the_wait, OVER_PIPE)
     meanwhile(peer_signals, 0);
     CHECK_ERRNO(pselect(near + 1, &reads, NULL, NULL, NULL, &open), EINTR);
     join_peers();
-    // TSan holds a handler back until the signal is unblocked, and drops all but one.
-    if (!under_tsan())
-        CHECK_EQ(parity_signals, 2);
+    CHECK_EQ(parity_signals, 2);
     meanwhile(peer_signals, 0);
     CHECK_ERRNO(epoll_pwait(epoll_set_of(near, EPOLLIN), &(struct epoll_event){0}, 1, -1, &open),
                 EINTR);
