@@ -47,12 +47,12 @@ class ManyHangs(CheckoutTest):
         self.course.quick_grade(*options)
 
     def test_later_ones_get_less_time(self):
-        self.grade(*["for (;;)"] * 3)
-        self.assertIn("Stopped after 1 s", self.course.tests["t1"]["output"])
-        self.assertIn("Stopped after 0.12 s", self.course.tests["t2"]["output"])
+        self.grade(*["for (;;)"] * 2)
+        self.assertIn("Stopped after 1 s", self.course.tests["t0"]["output"])
+        self.assertIn("Stopped after 0.12 s", self.course.tests["t1"]["output"])
 
     def test_a_slow_test_in_a_task_that_partly_works_gets_all_its_time(self):
-        self.grade("", "for (;;)", "for (;;)", "test_sleep_ns(300000000)")
+        self.grade("", "for (;;)", "test_sleep_ns(300000000)")
         self.assertEqual(self.course.score, 2)
 
 

@@ -11,8 +11,7 @@ from .outcome import Kind, Outcome, judge, locate
 from .runner import Case, Run, Runner
 from .settings import Mode, Settings
 
-# After this many tests in a row have used up their time, the next get this share of theirs.
-TIMEOUTS_IN_A_ROW = 2
+# Once a test has used up its time, the next get this share of theirs, until one passes.
 HASTE = 0.12
 
 Outcomes = dict[Case, Outcome]
@@ -27,7 +26,7 @@ class Executor:
         self.mode = mode
         self.runners: dict[tuple[int, Path, Mode], Runner] = {}
         self.stopping = False
-        self.timeouts = 0
+        self.has_timed_out = False
         self.cut_short: set[Case] = set()
 
     def run_all(self, cases: Sequence[Case], progress: Callable[[int], None]) -> Outcomes:
@@ -69,17 +68,17 @@ class Executor:
 
     def _examine(self, case: Case, may_hurry: bool = False) -> Outcome:
         """A test passes if it fails on no back end."""
-        hurries = may_hurry and self.timeouts >= TIMEOUTS_IN_A_ROW
+        hurries = may_hurry and self.has_timed_out
         outcomes: dict[Program, Outcome] = {}
         for program in self.programs:
             run = self._run(case, program, self.mode, HASTE if hurries else 1)
             outcome = self._explained(case, program, run)
             if run.timed_out_after is not None:
-                self.timeouts += 1
+                self.has_timed_out = True
                 if hurries:
                     self.cut_short.add(case)
                     outcome = outcome.with_detail(
-                        "It had less time than usual, as the tests before it did not finish either."
+                        "It had less time than usual, as a test before it did not finish either."
                     )
                 return outcome
             outcomes[program] = outcome
@@ -87,7 +86,7 @@ class Executor:
                 return outcome
         combined = _combined(outcomes)
         if combined.kind is Kind.PASSED:
-            self.timeouts = 0
+            self.has_timed_out = False
         return combined
 
     def _explained(self, case: Case, program: Program, run: Run) -> Outcome:

@@ -6,7 +6,7 @@ from functools import cache
 
 from .build import Build, Builder, Program
 from .course import Stage, task_order
-from .execute import Executor, Outcomes
+from .execute import HASTE, Executor, Outcomes
 from .outcome import Kind, Outcome
 from .runner import Case, list_cases
 from .settings import Settings
@@ -136,7 +136,9 @@ def run_stage(
 
     own = in_order(list_cases(settings, build.own_tests[0].path)) if build.own_tests else []
     chosen = [case for case in own if select_own(case)]
-    own_outcomes = _run(settings, stage, lambda variant: built(variant).own_tests, chosen)
+    is_hanging = settings.hurries and {o.kind for o in outcomes.values()} == {Kind.TIMEOUT}
+    timed = replace(settings, timeout_scale=settings.timeout_scale * (HASTE if is_hanging else 1))
+    own_outcomes = _run(timed, stage, lambda variant: built(variant).own_tests, chosen)
     show_progress("")
     return StageResult(
         stage,

@@ -1,8 +1,9 @@
 """`make test` and `make test-full`: the repository's own tests. LAB= narrows them to a stage."""
 
 import platform
+import re
 import subprocess
-import unittest
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from .mutants import check_mutants
 from .settings import Settings
 from .terminal import BOLD, paint
 from .tools import Fault
+from .trial import in_parallel
 from .walkthrough import walk_through
 
 MIN_LINE_PERCENT = 95
@@ -26,14 +28,20 @@ def _grader_tests(settings: Settings, tally: Tally) -> None:
     if settings.stage:
         print("  left out, because LAB= is set")
         return
-    result = unittest.TestResult()
-    unittest.defaultTestLoader.discover("grading/tests").run(result)
-    problems = result.failures + result.errors
-    for test, traceback in problems:
-        tally.count(str(test), f"\n{traceback}")
-    passed = max(0, result.testsRun - len(problems))
-    tally.passed += passed
-    print(f"  {passed} of {result.testsRun} pass")
+    modules = sorted(Path("grading/tests").glob("test_*.py"), key=lambda p: -p.stat().st_size)
+
+    def run(module: Path) -> subprocess.CompletedProcess[str]:
+        command = [sys.executable, "-B", "-m", "unittest", module.stem]
+        return tools.run(command, {"PYTHONPATH": "grading:grading/tests"})
+
+    for module, done in in_parallel(settings, run, modules):
+        counted = re.search(r"^Ran (\d+) test", done.stderr, re.MULTILINE)
+        count = int(counted[1]) if counted else 0
+        if done.returncode == 0 and count:
+            tally.passed += count
+            print(f"  {module.name:<24} {count:>3} pass")
+        else:
+            tally.count(str(module), f"\n{done.stderr}")
 
 
 def _coverage_gate(settings: Settings, tally: Tally) -> None:

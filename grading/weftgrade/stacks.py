@@ -42,7 +42,9 @@ class Stack:
 def frame_at(location: str, function: str) -> list[Frame]:
     """Empty unless the location is in one of the stages."""
     found = PLACE.search(location)
-    return [Frame(Path(found[1]), int(found[2]), function)] if found else []
+    if not found or function == "weft__context_unwind":  # which only takes the backtrace
+        return []
+    return [Frame(Path(found[1]), int(found[2]), function)]
 
 
 def culprit(frames: Sequence[Frame]) -> Frame:
@@ -84,7 +86,9 @@ def _heading(stack: Stack, count: int) -> str:
     who = f'{count} {noun}s "{stack.name}"' if count > 1 else f'{noun.title()} "{stack.name}"'
     if stack.kind == "thread":
         return f"{who}:" if stack.name else "The main thread:"
-    return f"{who}, " + (f"parked ({stack.reason}):" if stack.kind == "parked" else "ready to run:")
+    if stack.kind == "parked":
+        return f"{who}, parked ({stack.reason}):"
+    return f"{who}, " + (f"woken ({stack.reason}) but not run since:" if stack.reason else "ready:")
 
 
 def describe_all(stacks: Sequence[Stack]) -> str:

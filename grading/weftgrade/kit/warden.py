@@ -90,7 +90,7 @@ class Warden(Supervisor):
                 name=case.name,
                 kind=outcome.kind.name,
                 summary=outcome.summary[:200],
-                detail=re.sub(r"\n?Valgrind's full log: .*", "", outcome.detail[:KEPT_CHARACTERS]),
+                detail=re.sub(r"\n?\w+'s full log: .*", "", outcome.detail[:KEPT_CHARACTERS]),
                 output=outcome.output[:KEPT_CHARACTERS],
             )
 
