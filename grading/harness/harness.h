@@ -89,8 +89,8 @@ _Noreturn void test_skip(const char *reason);
 // report names the wait that it was in.
 
 // The condition usually reads an atomic that another thread sets. If nobody is left who could do
-// that, the test is stopped as deadlocked. So a condition that time alone makes true must call
-// weft_now or test_now_ns by name.
+// that, the test is stopped at once as deadlocked. A condition that calls a function (other than
+// atomic_load or thread_is_asleep) may come true by itself, so it gets the whole time limit.
 #define WAIT_UNTIL(condition)                                                   \
     do {                                                                        \
         while (!(condition))                                                    \

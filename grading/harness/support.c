@@ -1,6 +1,7 @@
 // Tools for tests: waiting, child processes, sizes and random numbers.
 #include "internal.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +44,20 @@ void test_sleep_ns(uint64_t length)
     errno = saved_errno;
 }
 
+// Whether the text of a condition calls nothing that could do some work or read a clock.
+static bool only_looks(const char *condition)
+{
+    const char *word = condition;
+    for (const char *at = condition; *at; at++) {
+        if (*at == '(' && word < at && strncmp(word, "atomic_load", 11) != 0 &&
+            strncmp(word, "thread_is_asleep(", 17) != 0)
+            return false;
+        if (!isalnum((unsigned char)*at) && *at != '_')
+            word = at + 1;
+    }
+    return true;
+}
+
 // weftgrade/procfs.py reads the two spare arguments of the sleep from /proc. They say that it is a
 // poll, which only another thread can bring to an end, and whether it is still the same one.
 void harness_pause(const char *waiting_for)
@@ -55,9 +70,8 @@ void harness_pause(const char *waiting_for)
         return;
     }
     int saved_errno = errno;
-    bool reads_clock = strstr(waiting_for, "weft_now") || strstr(waiting_for, "test_now");
     syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL,
-            reads_clock ? 0L : (long)POLLING, (long)waits_ended);
+            only_looks(waiting_for) ? (long)POLLING : 0L, (long)waits_ended);
     errno = saved_errno;
 }
 

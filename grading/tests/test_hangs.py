@@ -1,10 +1,11 @@
 """A test that does not finish says where it is, and one that is only slow is left alone."""
 
+import shutil
 import unittest
 from pathlib import Path
 from unittest import mock
 
-from checkout import Checkout, CheckoutTest
+from checkout import TOP, Checkout, CheckoutTest
 from weftgrade.procfs import Thread
 from weftgrade.watchdog import Watchdog
 
@@ -37,6 +38,23 @@ class Hangs(unittest.TestCase):
     def test_whatever_can_still_wake_a_test_prevents_the_alarm(self):
         slow = {name: self.output(name) for name in self.course.tests if name.startswith("awaits")}
         self.assertEqual(list(slow.values()), [""] * 6, slow)
+
+
+class Fibers(CheckoutTest):
+    """On the real scheduler, whose structs the harness reads."""
+
+    def test_parked_fibers_are_shown_with_their_reason(self):
+        stages = ["lab1-thread", "lab2-fiber", "lab3-scheduler"]
+        for stage in stages:
+            left_out = shutil.ignore_patterns("tests", "skeleton", "test_*")
+            shutil.copytree(TOP / stage, self.course.path(stage), ignore=left_out)
+        self.course.path("lab3-scheduler/tests").mkdir()
+        shutil.copy(TOP / "grading/tests/c/parked.c", self.course.path("lab3-scheduler/tests"))
+        options = ["LAB=3", "FROM=solution", "VALGRIND=no", "CFLAGS=-O0"]
+        report = self.course.succeed("grade", *options, WEFT_STAGES=" ".join(stages))
+        self.assertIn(DEADLOCK, report)
+        fibers = report.partition('3 fibers "task", parked (a letter):\n')[2]
+        self.assertRegex(fibers, r"parked.c:\d+, in await_letter", report)
 
 
 class ManyHangs(CheckoutTest):

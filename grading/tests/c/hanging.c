@@ -115,8 +115,13 @@ SLOW(awaits_a_socket_timeout)
     close(ends[1]);
 }
 
+static bool has_passed(uint64_t moment)
+{
+    return test_now_ns() > moment;
+}
+
 SLOW(awaits_the_clock)
 {
     uint64_t end = test_now_ns() + (uint64_t)LONG_MS * MS;
-    WAIT_UNTIL(test_now_ns() > end);
+    WAIT_UNTIL(has_passed(end));
 }
