@@ -1,12 +1,13 @@
 # `make lint` and `make format`.
 
 c_in = $(wildcard $(foreach folder,$1,$(STAGES:=/$(folder)/*.c)))
-TIDIED := $(call c_in,given solution demo examples) $(HARNESS_SOURCES)
+TIDIED := $(call c_in,given solution demo examples soak) $(HARNESS_SOURCES)
 COMPILED := $(TIDIED) $(call c_in,skeleton tests)
 # skeleton/ is left out: it is generated, and then it is the student's.
 FORMATTED = $(shell find $(STAGES) grading -name '*.[ch]' -not -path '*/skeleton/*')
 SCRIPTS = .ci/run $(shell find $(STAGES) grading -name '*.sh')
-PYTHON_FOLDERS := grading $(wildcard final/tests/system)
+GDB_COMMANDS := $(wildcard $(STAGES:=/given/*.py))
+PYTHON_FOLDERS := grading $(wildcard final/tests/system) $(GDB_COMMANDS)
 
 LINTS := lint-format lint-python lint-shell lint-gcc lint-clang lint-tidy lint-course
 .PHONY: lint format lint-objects $(LINTS)
@@ -21,7 +22,7 @@ lint-format:
 lint-python:
 	$(Q)black --quiet --check --diff $(PYTHON_FOLDERS)
 	$(Q)flake8 $(PYTHON_FOLDERS)
-	$(Q)mypy --no-error-summary --cache-dir $(BUILD)/mypy grading/weftgrade
+	$(Q)mypy --no-error-summary --cache-dir $(BUILD)/mypy grading/weftgrade $(GDB_COMMANDS)
 
 lint-shell:
 	$(Q)shellcheck --external-sources $(SCRIPTS)

@@ -37,7 +37,6 @@ static bool is_traced(const weft__worker *worker)
 
 void weft__on_worker_start(weft__worker *worker)
 {
-    worker->extension.thread_id = weft_thread_id(NULL);
     if (worker->scheduler->options.pin_workers)
         pin(worker);
     weft__trace_start(worker);

@@ -47,6 +47,7 @@ static void work(weft__worker *worker, void (*loop)(weft__worker *))
     const weft_scheduler_options *options = &worker->scheduler->options;
     worker->scheduling = weft_fiber_current();
     worker->next_poll = 0;
+    worker->extension.thread_id = weft_thread_id(NULL);
     become(worker);
     publish_thread(worker, &weft__here);
     weft__on_worker_start(worker);
