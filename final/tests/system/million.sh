@@ -1,0 +1,30 @@
+#!/bin/sh
+# A million parked tasks. Each takes a page and a little more.
+set -eu
+
+skip() {
+    echo "  skipped: $*"
+    exit 0
+}
+
+needed=$((($(getconf PAGESIZE) + 2048) * 1000000))
+available=$(($(awk '/^MemAvailable:/ { print $2 }' /proc/meminfo) * 1024))
+[ $available -ge $needed ] || skip "it needs $((needed >> 20)) MiB, and $((available >> 20)) are free"
+
+group=/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)
+for file in "$group/memory.max" /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes; do
+    limit=$(cat "$file" 2>/dev/null || echo max)
+    [ "$limit" = max ] || [ "$limit" -ge $needed ] || skip "$file allows less than $((needed >> 20)) MiB"
+done
+if [ "$(cat /proc/sys/vm/overcommit_memory)" = 2 ] ||
+    ! grep -q '^Max address space *unlimited' /proc/self/limits; then
+    skip "it needs 200 GB of address space, and vm.overcommit_memory or ulimit -v limits that"
+fi
+
+make lib BUILD="$BUILD"
+set --
+for include in ./*/include; do
+    set -- "$@" "-I$include"
+done
+"${CC:-cc}" -O2 "$@" final/tests/system/million.c "$BUILD/lib/libweft.a" -pthread -o "$BUILD/million"
+"$BUILD/million"
