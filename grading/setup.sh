@@ -7,7 +7,7 @@ groups_of() {
     case $1 in
     help | clean) ;;
     grade-class | gradescope) echo compiler grade coverage sandbox ;;
-    demo | lib | install | uninstall | dist) echo compiler ;;
+    demo | soak | lib | install | uninstall | dist) echo compiler ;;
     examples) echo compiler examples ;;
     grade | check | sweep | watch | hint) echo compiler grade ;;
     coverage) echo compiler grade coverage ;;

@@ -52,7 +52,8 @@ static void print_frames(const report *report, void *const *frames, int count)
             fprintf(report->text, "      %p\n", symbol.address);
             continue;
         }
-        fprintf(report->text, "      %s (", symbol.name ? symbol.name : "?");
+        const char *name = symbol.name ? symbol.name : "?";
+        fprintf(report->text, "      %.*s (", (int)strcspn(name, "."), name);
         print_text(report->text, symbol.file);
         fprintf(report->text, "+%#" PRIxPTR ")\n", symbol.offset);
     }
