@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import tools
@@ -52,12 +52,16 @@ def culprit(frames: Sequence[Frame]) -> Frame:
     return next((frame for frame in frames if frame.is_students), frames[0])
 
 
-def listing(frames: Sequence[Frame]) -> list[str]:
+def _worth_showing(frames: Sequence[Frame]) -> tuple[Frame, ...]:
     """When there are too many, the given code's frames go first."""
     kept = list(dict.fromkeys(frames))
     if len(kept) > SHOWN_FRAMES:
         kept[1:] = [frame for frame in kept[1:] if frame.path.parent.name != "given"]
-    return [f"  {frame}" for frame in kept[:SHOWN_FRAMES]]
+    return tuple(kept[:SHOWN_FRAMES])
+
+
+def listing(frames: Sequence[Frame]) -> list[str]:
+    return [f"  {frame}" for frame in _worth_showing(frames)]
 
 
 def _frames_by_address(program: Path, addresses: set[str]) -> dict[int, list[Frame]]:
@@ -93,7 +97,8 @@ def _heading(stack: Stack, count: int) -> str:
 
 def describe_all(stacks: Sequence[Stack]) -> str:
     """Those that are alike are shown once."""
-    counts = Counter(sorted(stacks, key=lambda stack: (stack.kind != "thread", stack.name)))
+    ordered = sorted(stacks, key=lambda stack: (stack.kind != "thread", stack.name))
+    counts = Counter(replace(stack, frames=_worth_showing(stack.frames)) for stack in ordered)
     lines = []
     for stack, count in list(counts.items())[:SHOWN_STACKS]:
         lines += [_heading(stack, count), *(listing(stack.frames) or ["  (no source lines)"])]
