@@ -43,6 +43,7 @@ class Run:
     sanitizer_log: str = ""
     stacks: tuple[Stack, ...] = ()
     hang: Hang | None = None
+    was_starved: bool = False  # stopped by the wall clock, before it had had its time
 
     @property
     def is_deadlocked(self) -> bool:
@@ -131,6 +132,7 @@ class Runner:
             note,
             waiting_for,
             hang=hang if stopped else None,
+            was_starved=bool(stopped) and watchdog.is_starved,
             output=output,
             sanitizer_log=sanitizer_log,
             stacks=stacks.decode(self.program, traces),

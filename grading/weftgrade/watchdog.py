@@ -51,9 +51,13 @@ class Watchdog:
         self._charge(threads)
         if threads and self._is_deadlocked(threads):
             return Hang.DEADLOCKED
-        if self.charged >= self.limit or self.looked_at - self.started > WALL_FACTOR * self.limit:
+        if self.charged >= self.limit or self.is_starved:
             return Hang.SPINNING if self.computing > self.charged / 2 else Hang.WAITING
         return None
+
+    @property
+    def is_starved(self) -> bool:
+        return self.charged < self.limit < (self.looked_at - self.started) / WALL_FACTOR
 
     def _charge(self, threads: list[Thread]) -> None:
         now = time.monotonic()

@@ -13,7 +13,7 @@ from .files import Files, mode_of, replace_file
 from .jails import Bubblewrap
 from .lab import Recipe, prepare, recipe_of
 from .marking import require_full_marks_for_reference
-from .preflight import check_host
+from .preflight import check_host, require_valgrind
 
 
 def _try_hidden_tests(settings: Settings, recipe: Recipe) -> None:
@@ -39,6 +39,7 @@ def gradescope(settings: Settings) -> int:
         raise Fault("Say which lab the autograder is for: make gradescope LAB=n")
     path = settings.build / "gradescope" / f"{stage.name}.zip"
     path.unlink(missing_ok=True)
+    require_valgrind(settings)
     additions.visible_points(stage)  # refuses a name that no test has
     recipe = recipe_of(settings, stage, measures_coverage=False)
     if recipe.hidden:
@@ -48,6 +49,7 @@ def gradescope(settings: Settings) -> int:
         "version": contents.course_version(),
         "stages": recipe.stages,
         "timeout_scale": recipe.timeout_scale,
+        "tsan": recipe.tsan,
         "points": additions.changed_points(stage),
     }
     files = {f"course/{name}": content for name, content in recipe.files.items()}

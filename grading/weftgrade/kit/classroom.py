@@ -152,6 +152,8 @@ def _summarise(labs: Sequence[LabResults]) -> None:
 
 
 def _grade_class(settings: Settings, out: Path, paths: list[Path], roster: list[Enrolment]) -> int:
+    for stage in settings.stages:  # so that a mistake shows before any work is done
+        additions.visible_points(stage)
     tool_versions = check_host(settings)
     load_results(out, all_stages())  # refuses, before any work, what a later release wrote
     skeletons = {stage: generate(stage) for stage in all_stages()}

@@ -40,7 +40,10 @@ class Autograder:
             if path.exists():
                 path.chmod(path.stat().st_mode & 0o700)
         course, hidden = _files_in(Path("course")), _files_in(Path("hidden"))
-        recipe = Recipe(self.about["stages"], course, hidden, self.about["timeout_scale"], False)
+        about = self.about
+        recipe = Recipe(
+            about["stages"], course, hidden, about["timeout_scale"], about["tsan"], False
+        )
         versions = [tools.output_of([t, "--version"], {"PATH": PATH}) for t in ("cc", "valgrind")]
         return jail, prepare(jail, recipe, versions, Path("cache"))
 

@@ -15,6 +15,7 @@ STAGE = ["README.md", "Makefile", "*.mk", "*.sh", "*.in", "*.map"]
 STAGE_FOLDERS = ["include", "given", "tests"]
 EXTRA_STAGE_FOLDERS = ["demo", "examples", "bench", "tools"]
 
+STAFF_MODULE = re.compile(r"(mutants?|sweep|trial|selftest|walkthrough|lint)\.py")
 LITTER = re.compile(r"(^|/)(\.|#|__pycache__/)|(~|\.(orig|rej|bak|swp|o|patch))$")
 MARKER = re.compile(rb"^\s*(// BEGIN TASK \S+|<!-- BEGIN ANSWER -->)\s*$", re.MULTILINE)
 VERSION = re.compile(r'#define WEFT_VERSION "([\w.-]+)"')
@@ -41,7 +42,8 @@ def _read(paths: Iterable[Path]) -> Files:
 
 
 def grader_files() -> Files:
-    return _read(matching(Path(), GRADER, GRADER_FOLDERS))
+    paths = matching(Path(), GRADER, GRADER_FOLDERS)
+    return _read(path for path in paths if not STAFF_MODULE.fullmatch(path.name))
 
 
 def stage_files(stage: Stage, extra_folders: Iterable[str] = ()) -> Files:

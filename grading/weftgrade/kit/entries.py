@@ -43,7 +43,7 @@ def _failure(result: Result, shown: Result) -> Failure:
         test=result.case.name,
         summary=excerpt(outcome.summary, 1),
         explanation=explanation(result),
-        is_memory=outcome.kind in (Kind.VALGRIND, Kind.RESOURCE_LEAK, Kind.CRASH),
+        is_memory=outcome.kind in (Kind.FINDING, Kind.RESOURCE_LEAK, Kind.CRASH),
         feedback=f"{heading}\n{indent(explanation(shown), '  ')}".rstrip(),
     )
 

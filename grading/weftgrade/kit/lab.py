@@ -10,7 +10,7 @@ from ..course import Stage
 from ..runner import Case
 from ..settings import Settings
 from ..skeleton import generate
-from ..tools import Fault
+from ..tools import Fault, option
 from . import additions, contents
 from .files import Files, digest, digest_of_files, replace_file
 from .jails import Jail
@@ -27,7 +27,8 @@ class Recipe:
     stages: list[str]  # the lab is the last
     files: Files
     hidden: Files
-    timeout_scale: float
+    timeout_scale: float | None  # None goes by the machine's speed
+    tsan: bool
     measures_coverage: bool
 
     @property
@@ -45,6 +46,7 @@ class Recipe:
             "do": what,
             "stages": self.stages,
             "scale": self.timeout_scale,
+            "tsan": self.tsan,
             "coverage": coverage,
         }
 
@@ -79,7 +81,8 @@ def recipe_of(settings: Settings, stage: Stage, measures_coverage: bool) -> Reci
     for each in stage.earlier():
         files |= contents.reference_files(each)
     names, hidden = [each.name for each in stages], additions.hidden_tests(stage)
-    return Recipe(names, files, hidden, settings.timeout_scale, measures_coverage)
+    scale = settings.timeout_scale if option("TIMEOUT_SCALE") else None
+    return Recipe(names, files, hidden, scale, settings.tsan, measures_coverage)
 
 
 def _compile(jail: Jail, recipe: Recipe) -> bytes:

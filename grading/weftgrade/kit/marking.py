@@ -1,6 +1,7 @@
 """Grading one submission of one lab. Points are added up here, outside the jail."""
 
 import json
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -23,7 +24,7 @@ HIDDEN_SUMMARIES = {
     Kind.CRASH: "crashes",
     Kind.TIMEOUT: "does not finish",
     Kind.RESOURCE_LEAK: "leaks a thread or a descriptor",
-    Kind.VALGRIND: "has a memory error or a leak",
+    Kind.FINDING: "has a memory error, a leak or a race",
 }
 
 
@@ -63,10 +64,14 @@ def _mark_part(
     names = [case.name for case in part.cases]
     job = lab.recipe.job("grade", lab.recipe.measures_coverage and not part.is_hidden)
     files = part.files | {f"{lab.recipe.stage.name}/skeleton/{n}": c for n, c in work.items()}
+    # Points come only after a batch's last run, so against a deadline each task is a batch.
+    tasks = dict.fromkeys(case.task for case in part.cases)
+    by_task = [[case.name for case in part.cases if case.task == task] for task in tasks]
+    batches = by_task if math.isfinite(deadline) else [names]
     too_large = f"uses more than {jail.limits.memory // MIB} MiB of memory"
     was_killed = False
     try:
-        for message in run_job(jail, files, {**job, "tests": names}, deadline):
+        for message in run_job(jail, files, {**job, "batches": batches}, deadline):
             event = message.pop("event")
             if event == "memory":
                 was_killed = True
@@ -83,13 +88,15 @@ def _mark_part(
         if not marks.stopped and not all(name in marks.outcomes for name in names):
             reason = f"It {too_large}. " * was_killed + str(error)
             marks.stopped = "The hidden tests did not all run." if part.is_hidden else reason
+        elif job["coverage"]:
+            marks.compiler += f"\nCoverage could not be measured. {error}"
 
 
 def mark(
     jail: Jail,
     lab: Lab,
     work: Files,
-    deadline: float = float("inf"),
+    deadline: float = math.inf,
     progress: Callable[[Marks], None] = lambda marks: None,
 ) -> Marks:
     """The visible tests go first, so nothing that the hidden ones leave can reach their output."""
@@ -133,3 +140,6 @@ def require_full_marks_for_reference(jail: Jail, lab: Lab, cache: Path) -> None:
                 f" too.\n{case.name} ({case.file}) {outcome.summary}\n"
                 f"{marks.stopped or outcome.detail or outcome.output}"
             )
+    if lab.recipe.measures_coverage and not marks.coverage:
+        saved_marks(lab, work, cache).unlink()
+        raise Fault(f"gcovr does not work in the sandbox.\n{marks.compiler.strip()}")

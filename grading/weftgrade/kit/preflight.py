@@ -19,17 +19,21 @@ It needs bubblewrap 0.8 or later, /usr/bin/python3, and leave to make user names
   A container:              use a virtual machine, as most containers forbid namespaces"""
 
 
-def check_host(settings: Settings) -> list[str]:
-    """Returns the versions of the tools that submissions will meet."""
+def require_valgrind(settings: Settings) -> None:
     if settings.valgrind != "valgrind":
         raise Fault("A class is always graded with the system's Valgrind. Leave out VALGRIND=.")
+
+
+def check_host(settings: Settings) -> list[str]:
+    """Returns the versions of the tools that submissions will meet."""
+    require_valgrind(settings)
     jail = Bubblewrap(SMALL)
     for tool in TOOLS:
         if not shutil.which(tool):
             raise Fault(f"{tool} is not installed. Run `make setup grade-class`.")
     try:
         *_, found = run_job(jail, contents.grader_files(), {"do": "probe", "tools": TOOLS})
-    except NotStarted as error:
+    except (NotStarted, PermissionError) as error:
         raise Fault(f"The sandbox does not start: {error}\n{HOW_TO_GET_A_SANDBOX}") from error
     except Stopped as error:
         advice = "The sandbox sees only the tools in /usr/bin: `make setup grade-class` adds them."

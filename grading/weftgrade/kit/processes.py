@@ -10,7 +10,6 @@ from pathlib import Path
 
 PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 4, 36, 38
 MEMORY_FIELDS = (b"RssAnon:", b"RssShmem:", b"VmPTE:", b"VmSwap:")
-TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
 
 def prctl(setting: int, value: int) -> None:
@@ -36,11 +35,6 @@ def _entries(folder: str) -> list[str]:
 
 def _threads(pid: int) -> list[str]:
     return _entries(f"/proc/{pid}/task")
-
-
-def _stat(folder: str) -> list[bytes]:
-    """The fields after the name, which may hold anything. The first is the state."""
-    return _read(f"{folder}/stat").rpartition(b")")[2].split()
 
 
 def descendants(pid: int) -> list[int]:
@@ -103,28 +97,3 @@ def end_descendants(spare: Collection[int] = ()) -> None:
             with suppress(ChildProcessError):
                 os.waitpid(pid, os.WNOHANG)
         time.sleep(0.01)
-
-
-class FairClock:
-    """The time that a process's descendants have had, leaving out their waits for a CPU."""
-
-    def __init__(self, root: int) -> None:
-        self.root = root
-        self.seconds = 0.0
-        self.last_time = time.monotonic()
-        self.last_cpu = self._cpu_seconds(descendants(root))
-
-    def advance(self) -> float:
-        pids = descendants(self.root)
-        now, cpu = time.monotonic(), self._cpu_seconds(pids)
-        passed = now - self.last_time
-        if any(_stat(thread)[:1] in ([b"R"], [b"D"]) for pid in pids for thread in _threads(pid)):
-            passed = min(passed, max(0, cpu - self.last_cpu))
-        self.last_time, self.last_cpu = now, cpu
-        self.seconds += passed
-        return self.seconds
-
-    @staticmethod
-    def _cpu_seconds(pids: list[int]) -> float:
-        ticks = (int(field) for pid in pids for field in _stat(f"/proc/{pid}")[11:15])
-        return sum(ticks) / TICKS_PER_SECOND

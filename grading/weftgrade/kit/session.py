@@ -1,6 +1,7 @@
 """One job in a jail, seen from outside. worker.py is the other end."""
 
 import json
+import math
 import os
 import select
 import signal
@@ -14,13 +15,15 @@ from itertools import count
 from typing import Any
 
 from ..tools import Fault
+from ..watchdog import Watchdog
 from . import processes
 from .jails import MIB, Cell, Jail
+from .warden import TOO_BUSY
 
 Message = dict[str, Any]
 
 POLL_SECONDS = 0.025
-POLLS_PER_SLOW_CHECK = 10
+POLLS_PER_SLOW_CHECK = 8
 STEP_SECONDS = 120  # for a step that names no time of its own, such as compiling
 CPUS_PER_JOB = 2
 
@@ -53,7 +56,7 @@ class _Guard:
         self.allow(STEP_SECONDS)
 
     def allow(self, seconds: float) -> None:
-        self.allowed, self.clock = seconds, processes.FairClock(self.cell.root)
+        self.watchdog = Watchdog(self.cell.root, seconds, horizon=math.inf)
 
     def poll(self) -> bool:
         """Returns whether it has killed a process for its memory."""
@@ -64,8 +67,10 @@ class _Guard:
         sizes = {pid: processes.memory_of(pid) for pid in processes.descendants(self.cell.root)}
         worker = next(iter(sizes), None)
         if self.polls % POLLS_PER_SLOW_CHECK == 0:
-            if self.clock.advance() > self.allowed:
-                raise Stopped(f"One step took more than {self.allowed:g} s.")
+            if self.watchdog.look():
+                if self.watchdog.is_starved:
+                    raise Fault(TOO_BUSY)
+                raise Stopped(f"One step took more than {self.watchdog.limit:g} s.")
             sizes = {pid: size + processes.memory_files_of(pid) for pid, size in sizes.items()}
         is_over = sum(sizes.values()) > self.memory_limit
         while sum(sizes.values()) > self.memory_limit:
@@ -101,7 +106,7 @@ def run_job(
     jail: Jail,
     files: Mapping[str, bytes],
     job: Mapping[str, object],
-    deadline: float = float("inf"),
+    deadline: float = math.inf,
 ) -> Iterator[Message]:
     """Yields the worker's messages, and one named `memory` whenever a process is killed for it."""
     with tempfile.TemporaryFile() as payload:

@@ -4,8 +4,9 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from ..tools import Fault, option
@@ -50,23 +51,28 @@ def _text_of(path: Path) -> str:
         raise Fault(f"{path} cannot be read: {error.strerror}.") from error
 
 
+def _rows(text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    return ((reader.line_num, [_tidy(cell) for cell in row]) for row in reader)
+
+
 def read_table(path: Path, headings_known: Callable[[list[str]], int], wanted: str) -> Table:
     """The heading row and the separator are those that give the most known headings."""
-    text, readings = _text_of(path), []
-    for separator in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-        )
-        try:
-            rows = [(reader.line_num, [_tidy(cell) for cell in row]) for row in reader]
-        except csv.Error as error:
-            raise Fault(f"{path}:{reader.line_num} is not CSV: {error}.") from error
-        for index, (_, row) in enumerate(rows[:20]):
-            readings.append((headings_known([squashed(cell) for cell in row]), rows[index:]))
-    if not any(known for known, _ in readings):
-        raise Fault(f"{path} has no heading row with {wanted}.")
+    text = _text_of(path)
+    try:
+        readings = [
+            (headings_known([squashed(cell) for cell in row]), separator, index)
+            for separator in ",;\t|"
+            for index, (_, row) in enumerate(islice(_rows(text, separator, strict=False), 20))
+        ]
+        if not any(known for known, _, _ in readings):
+            raise Fault(f"{path} has no heading row with {wanted}.")
+        _, separator, index = max(readings, key=lambda reading: reading[0])
+        (_, written), *body = islice(_rows(text, separator, strict=True), index, None)
+    except csv.Error as error:
+        raise Fault(f"{path} is not CSV ({error}). Is a quote missing?") from error
 
-    (_, written), *body = max(readings, key=lambda reading: reading[0])[1]
     keys = [squashed(heading) for heading in written]
     table = Table(dict(zip(keys, written)), [])
     for line, row in body:

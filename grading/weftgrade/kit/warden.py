@@ -2,10 +2,10 @@
 
 import os
 import re
+import resource
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from .. import tools
@@ -16,12 +16,12 @@ from ..runner import Case, Run, Runner
 from ..supervisor import Supervisor
 from ..tools import Fault
 from . import processes
+from .jails import Limits
 
 TICK_SECONDS = 0.1
-FAIR_SHARE = 0.8  # of its time limit, which a test must have had for a timeout to count
-LONGEST_WAIT = 30  # in time limits, for a test that the machine keeps from running
-HANGS_AT_FULL_LENGTH = 3
-LATER_SHARE = 0.2  # of the time limit, after that many
+ATTEMPTS = 3  # at a test that the machine keeps from running
+TASKS_KEPT_BACK = 16  # for the grader's own tools, when a test has taken all that it may
+TOO_BUSY = "The machine is too busy to time a test. Try again when it is not."
 KEPT_CHARACTERS = 20_000
 
 HARNESS_SYMBOL = re.compile(r"harness_|CU_|__(start|stop)_harness|__(wrap|real)_")
@@ -31,8 +31,8 @@ EARLY_SECTION = re.compile(r"harness_tests|\.preinit_array|\.init_array\.0*(\d?\
 Send = Callable[..., None]
 
 
-class Overloaded(Exception):
-    """The machine left a test too little of a CPU to judge it."""
+class HostFault(Exception):
+    """The machine cannot give this submission the grade that another would."""
 
 
 def _meddling(path: Path) -> Iterator[str]:
@@ -48,12 +48,11 @@ def _identity(path: Path) -> tuple[int, int] | None:
 class Warden(Supervisor):
     """Expects one test at a time."""
 
-    def __init__(self, send: Send, most_files: int) -> None:
+    def __init__(self, send: Send, limits: Limits) -> None:
         self.send = send
-        self.most_files = most_files
+        self.limits = limits
         self.files_at_start = self._files_in_use()
         self.runners: set[Runner] = set()
-        self.hangs = 0
         self.is_grading = True
         self.outcomes: dict[str, Outcome] = {}
         self.guarded = {path: _identity(path) for path in Path("grading").rglob("*.supp")}
@@ -63,27 +62,24 @@ class Warden(Supervisor):
         sources = {source for each in builder.plans.values() for source in each.library}
         for source in sorted(source for source in sources if source.parent.name == "skeleton"):
             compiled = plan.object_of(source)
-            if compiled.exists() and (name := next(_meddling(compiled), None)):
+            is_plain = builder.settings.variant == "release"  # the others add early constructors
+            if is_plain and compiled.exists() and (name := next(_meddling(compiled), None)):
                 raise Fault(f"{source} reaches into the test harness, or runs before it: {name}")
         self.guarded |= {program.path: _identity(program.path) for program in build.graders}
 
     def run(self, runner: Runner, case: Case) -> Run:
-        self.runners.add(runner)
-        share = 1 if self.hangs < HANGS_AT_FULL_LENGTH else LATER_SHARE
-        limit = case.seconds * runner.time_factor * share
-        # The runner's own timeout says where a test hangs, but it goes by the wall clock.
-        run, had = self._attempt(runner, case, share, cut_off=2 * limit + 10)
-        if run.timed_out_after is not None and had < FAIR_SHARE * limit and runner.is_alive:
-            again, had = self._attempt(runner, case, share * LONGEST_WAIT, cut_off=limit)
-            if again.timed_out_after is None:
-                return again
-            if had < FAIR_SHARE * limit:
-                raise Overloaded
-        self.hangs += run.timed_out_after is not None
-        return run
+        if runner not in self.runners:
+            self.runners.add(runner)
+            tasks = self.limits.tasks - TASKS_KEPT_BACK
+            resource.prlimit(runner.process.pid, resource.RLIMIT_NPROC, (tasks, tasks))
+        for _ in range(ATTEMPTS):
+            run = self._attempt(runner, case)
+            if not (run.was_starved and runner.is_alive):
+                return run
+        raise HostFault(TOO_BUSY)
 
     def judged(self, case: Case, outcome: Outcome) -> None:
-        if self.is_grading and case.name not in self.outcomes:
+        if self.is_grading and self.outcomes.get(case.name) != outcome:
             self.outcomes[case.name] = outcome
             self.send(
                 "test",
@@ -94,35 +90,33 @@ class Warden(Supervisor):
                 output=outcome.output[:KEPT_CHARACTERS],
             )
 
-    def _attempt(
-        self, runner: Runner, case: Case, patience: float, cut_off: float
-    ) -> tuple[Run, float]:
-        """Returns the run, and the fair time that it had."""
-        self.send("allow", seconds=cut_off)
-        spare = [each.process.pid for each in self.runners if each.is_alive]
-        clock, ended = processes.FairClock(os.getpid()), threading.Event()
+    def _attempt(self, runner: Runner, case: Case) -> Run:
+        self.send("allow", seconds=case.seconds * runner.time_factor)
+        spare = {each.process.pid for each in self.runners if each.is_alive}
+        ended = threading.Event()
 
         def watch() -> None:
             while not ended.wait(TICK_SECONDS):
-                if clock.advance() > cut_off or self._has_too_many_files():
+                if self._has_too_many_files():
                     processes.kill_descendants(spare)
-                    processes.send(spare, signal.SIGCONT)  # a test may have stopped its parent
+                processes.send([runner.process.pid], signal.SIGCONT)  # a test can stop its parent
 
         watcher = threading.Thread(target=watch)
         watcher.start()
         try:
-            run = runner.run(case, patience)
+            run = runner.run(case)
         finally:
             ended.set()
             watcher.join()
+        if processes.kill_descendants(spare):  # they left the test's group; it has adopted them
+            runner.kill()
+            runner.process.wait()
             processes.end_descendants(spare)
         if self._has_too_many_files():
-            raise Fault(f"It made more than {self.most_files:,} files.")
+            raise Fault(f"It made more than {self.limits.files:,} files.")
         if any(_identity(path) != identity for path, identity in self.guarded.items()):
             raise Fault("It changed the grader's files.")
-        if clock.seconds > cut_off:
-            run = replace(run, timed_out_after=cut_off)
-        return run, clock.seconds
+        return run
 
     @staticmethod
     def _files_in_use() -> int:
@@ -133,4 +127,4 @@ class Warden(Supervisor):
         return sum(each.f_files - each.f_ffree for each in map(os.statvfs, mounts))
 
     def _has_too_many_files(self) -> bool:
-        return self._files_in_use() - self.files_at_start > self.most_files
+        return self._files_in_use() - self.files_at_start > self.limits.files

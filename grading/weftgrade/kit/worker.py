@@ -14,6 +14,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from ctypes import CDLL
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -25,14 +26,17 @@ from ..course import Stage
 from ..coverage import read_counts
 from ..outcome import Kind
 from ..runner import Case, list_cases
+from ..sanitizer import tsan_obstacle
 from ..scoring import in_order, is_graded, run_stage
 from ..settings import Settings, from_environment
 from ..tools import Fault
 from . import processes
-from .warden import KEPT_CHARACTERS, Overloaded, Send, Warden
+from .jails import Limits
+from .warden import KEPT_CHARACTERS, HostFault, Send, Warden
 
 Job = dict[str, Any]
 
+ADDR_NO_RANDOMIZE = 0x40000
 STACK_BYTES = 8 << 20
 PREBUILT_TIME = 1_000_000_000
 
@@ -43,6 +47,7 @@ def _confine(job: Job) -> None:
     processes.prctl(processes.PR_SET_NO_NEW_PRIVS, 1)
     processes.prctl(processes.PR_SET_CHILD_SUBREAPER, 1)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 gets only the signals that it handles
+    CDLL(None).personality(ADDR_NO_RANDOMIZE)  # where allowed; old sanitizers may need it
     os.sched_setaffinity(0, job["cpus"])
     for kind, wanted in (
         (resource.RLIMIT_NPROC, job["limits"]["tasks"]),
@@ -61,8 +66,12 @@ def _stage_settings(job: Job) -> tuple[Settings, Stage]:
     for path in Path().rglob("*"):  # so that make finds the prebuilt objects up to date
         os.utime(path, (PREBUILT_TIME, PREBUILT_TIME))
     stage = Stage(job["stages"][-1])
-    settings = from_environment()
-    return replace(settings, stage=stage, base="solution", timeout_scale=job["scale"]), stage
+    if job["tsan"] and tsan_obstacle():
+        raise HostFault(
+            f"ThreadSanitizer is unusable: {tsan_obstacle()}. TSAN=no grades without it."
+        )
+    settings = replace(from_environment(), stage=stage, base="solution", tsan=job["tsan"])
+    return replace(settings, timeout_scale=job["scale"] or settings.timeout_scale), stage
 
 
 def probe(job: Job, send: Send) -> None:
@@ -121,11 +130,12 @@ def _measure_coverage(settings: Settings, stage: Stage, warden: Warden, send: Se
 
 def grade(job: Job, send: Send) -> None:
     settings, stage = _stage_settings(job)
-    warden = Warden(send, job["limits"]["files"])
-    settings = replace(settings, supervisor=warden)
-    graded = run_stage(settings, stage, lambda case: case.name in job["tests"], lambda case: False)
-    for result in graded.results:  # those that failed without a run
-        warden.judged(result.case, result.outcome)
+    warden = Warden(send, Limits(**job["limits"]))
+    settings = replace(settings, supervisor=warden, hurries=True)
+    for batch in job["batches"]:
+        graded = run_stage(settings, stage, lambda case: case.name in batch, lambda case: False)
+        for result in graded.results:  # some failed without a run, or had a second one
+            warden.judged(result.case, result.outcome)
     messages = [*graded.build.errors.values(), *graded.build.warnings.values()]
     messages += [f"{path} is left out, because of its name." for path in graded.build.ignored]
     send("compiled", messages="\n".join(messages)[:KEPT_CHARACTERS])
@@ -152,8 +162,8 @@ def main() -> None:
     try:
         JOBS[job["do"]](job, send)
         send("finished")
-    except Overloaded:
-        send("fault", reason="The machine is too busy to time a test. Try again when it is not.")
+    except HostFault as error:
+        send("fault", reason=str(error))
     except (Fault, OSError) as error:
         reason = str(error).replace(" This is not a fault in your code.", "")
         send("stopped", reason=reason[:KEPT_CHARACTERS])
