@@ -7,9 +7,9 @@ COMPILED := $(TIDIED) $(call c_in,skeleton tests)
 FORMATTED = $(shell find $(STAGES) grading -name '*.[ch]' -not -path '*/skeleton/*')
 SCRIPTS = .ci/run $(shell find $(STAGES) grading -name '*.sh')
 GDB_COMMANDS := $(wildcard $(STAGES:=/given/*.py))
-PYTHON_FOLDERS := grading $(wildcard final/tests/system) $(GDB_COMMANDS)
+PYTHON_FOLDERS := grading $(wildcard final/tests/system) $(GDB_COMMANDS) $(wildcard final/bench)
 
-LINTS := lint-format lint-python lint-shell lint-gcc lint-clang lint-tidy lint-course
+LINTS := lint-bench lint-format lint-python lint-shell lint-gcc lint-clang lint-tidy lint-course
 .PHONY: lint format lint-objects $(LINTS)
 
 lint:
@@ -22,7 +22,7 @@ lint-format:
 lint-python:
 	$(Q)black --quiet --check --diff $(PYTHON_FOLDERS)
 	$(Q)flake8 $(PYTHON_FOLDERS)
-	$(Q)mypy --no-error-summary --cache-dir $(BUILD)/mypy grading/weftgrade $(GDB_COMMANDS)
+	$(Q)mypy --no-error-summary --cache-dir $(BUILD)/mypy grading/weftgrade $(GDB_COMMANDS) $(wildcard final/bench/weftbench)
 
 lint-shell:
 	$(Q)shellcheck --external-sources $(SCRIPTS)

@@ -13,9 +13,10 @@ groups_of() {
     coverage) echo compiler grade coverage ;;
     format | skeleton | handout) echo compiler grade format ;;
     mutants | new-mutant) echo compiler grade mutants ;;
-    lint) echo compiler grade format mutants examples lint ;;
+    bench) echo compiler grade bench ;;
+    lint) echo compiler grade bench format mutants examples lint ;;
     test) echo compiler grade coverage debug sandbox format mutants ;;
-    test-full) echo compiler grade coverage sandbox format mutants examples test-full ;;
+    test-full) echo compiler grade bench coverage sandbox format mutants examples test-full ;;
     student | doctor) echo compiler grade coverage debug ;;
     *) echo compiler grade "$1" ;;
     esac

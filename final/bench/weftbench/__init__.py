@@ -1,0 +1,1 @@
+"""Runs the benchmark programs, and reports on them. `make bench` is the way in."""
