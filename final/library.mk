@@ -33,7 +33,9 @@ LIB_MACHINE_CODE = $(if $(filter -flto-partition=%,$(LIB_LTO)),-flinker-output=n
 LIB_NO_SHADOW_STACK = $(call once,LIB_NO_SHADOW_STACK,$(or \
     $(call if_accepted,-fcf-protection=none),$(call if_accepted,-mbranch-protection=none)))
 
+# Vectorising joins pairs of stores in the switch, which makes the loads after them wait.
 LIB_CFLAGS = -O2 -g -gdwarf-4 -fPIC -fvisibility=hidden -fno-semantic-interposition -fno-plt \
+    -fno-tree-vectorize -fno-tree-slp-vectorize \
     -ftls-model=initial-exec -fno-stack-protector $(LIB_NO_SHADOW_STACK) $(LIB_LTO)
 # nodelete: other libraries hold the hooks' addresses, so dlclose must not unmap them.
 LIB_LDFLAGS = -shared -Wl,-soname,$(LIB_SONAME) -Wl,-z,nodelete,-z,relro,-z,text,-z,noexecstack \
@@ -47,8 +49,11 @@ lib:
 lib-files: $(LIBWEFT_A) $(LIBWEFT_SO)
 	@:
 
+# Inlined, the semaphore that only plain threads use would crowd out what tasks need.
+kept_apart = $(if $(filter lab1-%/sem.c,$1),-fno-lto)
+
 $(LIB_DIR)/obj/%.o: %.c $(LIB_DIR)/flags
-	$(call compile,$(LIB_CFLAGS) $(ALL_CFLAGS) $(call source_includes,$<))
+	$(call compile,$(LIB_CFLAGS) $(call kept_apart,$<) $(ALL_CFLAGS) $(call source_includes,$<))
 
 $(LIB_DIR)/obj/%.o: %.S $(LIB_DIR)/flags
 	$(call compile,$(LIB_CFLAGS) $(ALL_CFLAGS) $(call source_includes,$<))

@@ -20,6 +20,9 @@ static inline weft__chan_core *weft__core_of(weft_chan *chan)
     return (weft__chan_core *)chan;
 }
 
+WEFT__HOT int weft_chan_send(weft_chan *chan, void *value);
+WEFT__HOT int weft_chan_recv(weft_chan *chan, void **value);
+
 /* ---- Yours to write. With the lock held, each does its work if that needs no waiting, and returns
  * 0, -EAGAIN or -EPIPE. If it has claimed a waiter it stores the node in *partner, for the caller
  * to pass to weft__deliver_to after unlocking. Otherwise *partner is NULL. ---- */

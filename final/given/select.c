@@ -108,8 +108,9 @@ static int wait_for_any(weft__selection *selection, weft_case *cases, weft_time 
         weft__wait_node *node = &selection->nodes[i];
         if (!cases[i].chan)
             continue;
-        weft__waitlist_leave(node, &weft__core_of(cases[i].chan)->lock);
-        if (node->claimed) {
+        if (!node->claimed) {
+            weft__leave_object(node, &weft__core_of(cases[i].chan)->lock);
+        } else {
             cases[i].value = node->data;
             cases[i].result = woken;
             result = (int)i;

@@ -24,11 +24,22 @@ static inline void weft__deliver_to(weft__wait_node *node, int result)
         weft__deliver(node->token.waiter, result);
 }
 
+/* The same as `return call`, and quicker if the call has waited (see weft__context_return). */
+#define WEFT__RETURN_FROM_WAIT(call)                                      \
+    do {                                                                  \
+        uint64_t ticket_ = weft__here.last_ticket;                        \
+        int result_ = (call);                                             \
+        return weft__here.last_ticket == ticket_ || !weft__context_return \
+                   ? result_                                              \
+                   : weft__context_return(result_);                       \
+    } while (0)
+
 /* Call it before freeing an object. It waits for a call that has woken the caller to let go of the
  * lock, and aborts the program if anybody is still in the list. `what` names the kind of object. */
 static inline void weft__check_unused(weft__mutex *lock, const weft__waitlist *list,
                                       const char *what)
 {
+    weft__let_leavers_finish(lock);
     weft__lock(lock);
     bool unused = weft__waitlist_is_empty(list);
     weft__unlock(lock);

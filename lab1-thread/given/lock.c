@@ -3,14 +3,19 @@
 #include "lock.h"
 #include "sys.h"
 
-/* A holder that is running lets go within this many looks; sleeping would cost more. */
+/* A holder that is running lets go within a few microseconds; sleeping would cost more. Looking
+ * seldom matters too: each look takes the cache line from a holder that may be about to lock it
+ * again. */
 enum {
-    SPINS = 1000
+    FIRST_PAUSE = 512,
+    LAST_PAUSE = 16384
 };
 
 void weft__lock_contended(weft__mutex *mutex)
 {
-    for (int i = 0; i < SPINS; i++) {
+    for (int pause = FIRST_PAUSE; pause <= LAST_PAUSE; pause *= 2) {
+        for (int i = 0; i < pause; i++)
+            atomic_signal_fence(memory_order_seq_cst);
         int state = atomic_load_explicit(&mutex->state, memory_order_relaxed);
         if (state == WEFT__UNLOCKED && weft__try_lock(mutex))
             return;

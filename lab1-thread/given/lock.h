@@ -18,24 +18,51 @@ typedef struct weft__mutex {
     atomic_int state;
 } weft__mutex;
 
-void weft__lock_contended(weft__mutex *mutex);
-void weft__unlock_contended(weft__mutex *mutex);
+WEFT__COLD void weft__lock_contended(weft__mutex *mutex);
+WEFT__COLD void weft__unlock_contended(weft__mutex *mutex);
 
-static inline bool weft__try_lock(weft__mutex *mutex)
+/* Until a process starts a second thread, it needs no locked instructions. libc does the same. */
+static inline bool weft__is_only_thread(void)
+{
+    return __libc_single_threaded;
+}
+
+/* An atomic compare-and-swap: if *word is `from`, makes it `to` and returns true. */
+WEFT__STEP bool weft__change(_Atomic uint64_t *word, uint64_t from, uint64_t to)
+{
+    if (!weft__is_only_thread())
+        return atomic_compare_exchange_strong(word, &from, to);
+    if (atomic_load_explicit(word, memory_order_relaxed) != from)
+        return false;
+    atomic_store_explicit(word, to, memory_order_relaxed);
+    return true;
+}
+
+WEFT__STEP bool weft__try_lock(weft__mutex *mutex)
 {
     int expected = WEFT__UNLOCKED;
+    if (weft__is_only_thread() &&
+        atomic_load_explicit(&mutex->state, memory_order_relaxed) == expected) {
+        atomic_store_explicit(&mutex->state, WEFT__LOCKED, memory_order_relaxed);
+        atomic_signal_fence(memory_order_acquire);
+        return true;
+    }
     return atomic_compare_exchange_strong_explicit(&mutex->state, &expected, WEFT__LOCKED,
                                                    memory_order_acquire, memory_order_relaxed);
 }
 
-static inline void weft__lock(weft__mutex *mutex)
+WEFT__STEP void weft__lock(weft__mutex *mutex)
 {
     if (WEFT__UNLIKELY(!weft__try_lock(mutex)))
         weft__lock_contended(mutex);
 }
 
-static inline void weft__unlock(weft__mutex *mutex)
+WEFT__STEP void weft__unlock(weft__mutex *mutex)
 {
+    if (weft__is_only_thread()) {
+        atomic_store_explicit(&mutex->state, WEFT__UNLOCKED, memory_order_release);
+        return;
+    }
     int was = atomic_exchange_explicit(&mutex->state, WEFT__UNLOCKED, memory_order_release);
     if (WEFT__UNLIKELY(was == WEFT__CONTENDED))
         weft__unlock_contended(mutex);

@@ -16,8 +16,16 @@
 /* Keeps a path that is not rare, but is slow anyway, out of a hot function. */
 #define WEFT__APART __attribute__((noinline))
 
-/* Marks a hot function. In libweft, which is optimised as a whole, all that it calls is inlined into it, from any stage, but for what is marked as above. */
+/* Marks a hot function. In libweft, which is optimised as a whole, all that it calls is inlined
+ * into it, from any stage, but for what is marked as above. */
 #define WEFT__HOT __attribute__((flatten))
+
+/* A step of a hot path, which gcc would sometimes leave as a call even so. */
+#ifdef __OPTIMIZE__
+#define WEFT__STEP static inline __attribute__((always_inline))
+#else
+#define WEFT__STEP static inline
+#endif
 
 /* One variable for each thread. This model costs one load, in a shared library too. */
 #define WEFT__THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -32,7 +40,8 @@
 void weft__warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Warns and aborts: for misuse that a call has no way to return. */
-_Noreturn void weft__panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
+WEFT__COLD _Noreturn void weft__panic(const char *format, ...)
+    __attribute__((format(printf, 1, 2)));
 
 /* The clock as of the kernel's last tick, 1 to 10 ms ago at most, for a fraction of weft_now's
  * cost. */

@@ -9,6 +9,7 @@
 #define VALGRIND_MAKE_MEM_UNDEFINED(start, size) ((void)(start), (void)(size))
 #define VALGRIND_MALLOCLIKE_BLOCK(start, size, red_zone, zeroed) ((void)0)
 #define VALGRIND_FREELIKE_BLOCK(start, red_zone) ((void)0)
+#define RUNNING_ON_VALGRIND 0
 #define VALGRIND_STACK_REGISTER(bottom, top) 0
 #define VALGRIND_STACK_DEREGISTER(id) ((void)0)
 #endif
@@ -16,6 +17,11 @@
 #ifndef WEFT__ASAN
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
 #endif
+
+bool weft__under_valgrind(void)
+{
+    return RUNNING_ON_VALGRIND;
+}
 
 void weft__annotate_unused(void *start, size_t size)
 {

@@ -15,6 +15,8 @@
 #define WEFT__TSAN 1
 #endif
 
+bool weft__under_valgrind(void);
+
 void weft__annotate_unused(void *start, size_t size);
 void weft__annotate_readable(void *start, size_t size);
 

@@ -88,6 +88,15 @@ function weft__context_switch
     jmp *%rcx                       /* ret would be predicted to go back to our own caller */
 end weft__context_switch
 
+/* edi = value */
+function weft__context_return
+    mov %edi, %eax
+    pop %rcx
+    .cfi_adjust_cfa_offset -8
+    .cfi_register %rip, %rcx
+    jmp *%rcx
+end weft__context_return
+
 /* rdi = context, rsi = frames, edx = capacity, rcx = fn */
 function weft__context_unwind
     save rbx

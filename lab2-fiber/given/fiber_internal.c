@@ -26,6 +26,7 @@ int weft__fiber_attach_stack(weft_fiber *fiber, size_t size)
         error = weft__stack_acquire(&fiber->stack, size);
     if (error)
         return error;
+    fiber->skew = 0;
     fiber->sanitizer = (weft__sanitizer){};
     weft__annotate_stack_alloc(&fiber->stack);
     return 0;
@@ -54,7 +55,8 @@ void weft__fiber_rewind(weft_fiber *fiber)
     fiber->started = false;
     weft__annotate_stack_wipe(&fiber->stack);
     weft__sanitizer_start(&fiber->sanitizer, &fiber->stack);
-    weft__context_make(&fiber->context, fiber->stack.bottom, fiber->stack.size, enter);
+    weft__context_make(&fiber->context, fiber->stack.bottom, fiber->stack.size - fiber->skew,
+                       enter);
 }
 
 uint64_t weft_fiber_id(const weft_fiber *fiber)

@@ -25,7 +25,8 @@ struct weft_fiber {
 
     /* Kept by the functions in this header. */
     bool started;
-    weft__stack stack; /* all zero in a main fiber */
+    unsigned short skew; /* how far below the top of its stack it starts */
+    weft__stack stack;   /* all zero in a main fiber */
     weft__sanitizer sanitizer;
 };
 
@@ -68,7 +69,7 @@ void weft__fiber_rewind(weft_fiber *fiber);
 
 /* Threads take ids in blocks, so that they do not fight over one counter. */
 #define WEFT__ID_BLOCK 1024
-uint64_t weft__fiber_id_block(void);
+WEFT__COLD uint64_t weft__fiber_id_block(void);
 
 static inline uint64_t weft__fiber_next_id(void)
 {
@@ -82,7 +83,7 @@ static inline uint64_t weft__fiber_next_id(void)
  *
  * End with `return weft__fiber_switch(...)` where you can. The compiler then jumps instead of
  * calling, and a switch costs less than half as much. */
-static inline int weft__fiber_switch(weft_fiber *from, weft_fiber *to)
+WEFT__STEP int weft__fiber_switch(weft_fiber *from, weft_fiber *to)
 {
     from->saved_errno = *weft__fibers.errno_address;
     *weft__fibers.errno_address = to->saved_errno;

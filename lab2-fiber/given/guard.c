@@ -4,15 +4,19 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 
 #include "annotate.h"
-#include "pages.h"
+#include "guard.h"
 #include "sys.h"
 #include "util.h"
 
 #ifndef MADV_GUARD_INSTALL
 #define MADV_GUARD_INSTALL 102
 #endif
+
+/* Names the calling thread to process_madvise, from Linux 6.14. */
+#define PIDFD_OF_SELF (-10000)
 
 static atomic_bool markers_proved;
 
@@ -30,11 +34,32 @@ static bool kernel_faults_on(void *guard)
     return faults;
 }
 
+static bool advise_each(char *first, size_t stride, size_t size, size_t count, int advice)
+{
+    struct iovec ranges[64];
+    for (size_t i = 0; i < count; i++)
+        ranges[i] = (struct iovec){first + i * stride, size};
+    return WEFT__SYSCALL(SYS_process_madvise, PIDFD_OF_SELF, ranges, count, advice) ==
+           (long)(size * count);
+}
+
+bool weft__prepare_stacks(char *start, size_t size, size_t count)
+{
+    size_t page = weft__page_size();
+    if (!markers_proved || weft__under_valgrind() ||
+        !advise_each(start, size, weft__guard_size(), count, MADV_GUARD_INSTALL))
+        return false;
+    advise_each(start + size - page, size, page, count, MADV_POPULATE_WRITE);
+    return true;
+}
+
 static bool install_markers(void *start, size_t size)
 {
+    if (start == weft__guarded_already && size <= weft__guard_size())
+        return true;
     if (madvise(start, size, MADV_GUARD_INSTALL))
-        return false;
-    if (!markers_proved && kernel_faults_on(start))
+        markers_proved = false;
+    else if (!markers_proved && kernel_faults_on(start))
         markers_proved = true;
     return markers_proved;
 }

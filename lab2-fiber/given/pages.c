@@ -8,28 +8,35 @@
 #include <unistd.h>
 
 #include "annotate.h"
+#include "guard.h"
 #include "list.h"
 #include "lock.h"
 #include "pages.h"
 
 enum {
     MAX_SLOTS = 64,
-    MAX_SLAB_SIZE = 32 << 20
+    MAX_SLAB_SIZE = 32 << 20,
+    BURST = 2048 /* with this many in use, more are likely to follow */
 };
 
 typedef struct weft__slab {
     char *start;
     size_t slot_size;
     unsigned slots;
+    bool guarded; /* every slot begins with a stack's guard already */
 
     /* Guarded by `lock`. */
-    uint64_t free_slots; /* a bit for each */
-    weft__link link;     /* in `with_room` while any slot is free */
+    uint64_t free_slots;  /* a bit for each */
+    uint64_t dirty_slots; /* free, but still holding memory */
+    weft__link link;      /* in `with_room` while any slot is free */
 } slab;
 
 static weft__mutex lock;
 static weft__list with_room;
 static size_t mapped;
+
+static WEFT__THREAD_LOCAL bool unmapping_many;
+WEFT__THREAD_LOCAL const char *weft__guarded_already;
 
 static void lock_slabs(void)
 {
@@ -70,6 +77,8 @@ static slab *create_slab(size_t slot_size)
     weft__annotate_unused(start, slots * slot_size);
     *slab = (struct weft__slab){.start = start, .slot_size = slot_size, .slots = (unsigned)slots};
     slab->free_slots = all_slots(slab);
+    slab->guarded = mapped >= BURST && slot_size > weft__guard_size() &&
+                    weft__prepare_stacks(start, slot_size, slots);
     weft__list_append(&with_room, &slab->link);
     return slab;
 }
@@ -96,6 +105,8 @@ int weft__pages_map(weft__pages *out, size_t size)
     if (slab) {
         size_t slot = (size_t)__builtin_ctzll(slab->free_slots);
         slab->free_slots &= ~(UINT64_C(1) << slot);
+        slab->dirty_slots &= slab->free_slots;
+        weft__guarded_already = slab->guarded ? slab->start + slot * size : NULL;
         if (!slab->free_slots)
             weft__list_remove(&with_room, &slab->link);
         mapped++;
@@ -109,7 +120,8 @@ void weft__pages_unmap(const weft__pages *pages)
 {
     slab *slab = pages->slab;
     size_t slot = (size_t)(pages->start - slab->start) / slab->slot_size;
-    madvise(pages->start, pages->size, MADV_DONTNEED);
+    if (!unmapping_many)
+        madvise(pages->start, pages->size, MADV_DONTNEED);
     weft__annotate_unused(pages->start, pages->size);
 
     lock_slabs();
@@ -117,12 +129,32 @@ void weft__pages_unmap(const weft__pages *pages)
     if (!slab->free_slots)
         weft__list_append(&with_room, &slab->link);
     slab->free_slots |= UINT64_C(1) << slot;
+    slab->dirty_slots |= (uint64_t)unmapping_many << slot;
     /* munmap can fail at the limit on mappings. The slab then stays for reuse. */
     if (slab->free_slots == all_slots(slab) &&
         munmap(slab->start, slab->slots * slab->slot_size) == 0) {
         weft__list_remove(&with_room, &slab->link);
         free(slab);
     }
+    unlock_slabs();
+}
+
+static void clean(slab *slab)
+{
+    for (size_t slot = 0; slab->dirty_slots; slot++, slab->dirty_slots >>= 1) {
+        if (slab->dirty_slots & 1)
+            madvise(slab->start + slot * slab->slot_size, slab->slot_size, MADV_DONTNEED);
+    }
+}
+
+void weft__pages_unmap_many(void (*unmap)(void *arg), void *arg)
+{
+    unmapping_many = true;
+    unmap(arg);
+    unmapping_many = false;
+    lock_slabs();
+    for (weft__link *link = with_room.first; link; link = link->next)
+        clean(WEFT__CONTAINER(link, slab, link));
     unlock_slabs();
 }
 

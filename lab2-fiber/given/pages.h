@@ -18,6 +18,10 @@ int weft__pages_map(weft__pages *out, size_t size);
 /* Gives the pages and their memory back. */
 void weft__pages_unmap(const weft__pages *pages);
 
+/* Calls unmap(arg), in which weft__pages_unmap is quicker: most of the memory goes back in large
+ * pieces, and the rest at the end. */
+void weft__pages_unmap_many(void (*unmap)(void *arg), void *arg);
+
 /* Makes whole pages fault on any access, for as long as they are mapped.
  * -ENOMEM if the kernel has no room to record that. */
 int weft__pages_guard(void *start, size_t size);

@@ -51,11 +51,11 @@ weft_time weft__on_sleep(weft__worker *worker);
 void weft__on_wake(weft__worker *worker);
 
 /* At the end of a task's turn; true sends it to the scheduling fiber, which calls the second. */
-bool weft__observe_turn(weft__worker *worker);
+WEFT__APART bool weft__observe_turn(weft__worker *worker);
 void weft__observe_loop(weft__worker *worker);
 
 /* On the task itself, after its function has returned. */
-void weft__on_task_end(weft__task *task);
+WEFT__APART void weft__on_task_end(weft__task *task);
 
 /* For `special` jobs, on the scheduling fiber. The first two fail if there is no memory. */
 weft__task *weft__special_create(weft__worker *worker, const weft__job *job);

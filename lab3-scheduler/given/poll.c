@@ -9,13 +9,16 @@
 #include "worker_private.h"
 
 #define POLL_INTERVAL (200 * WEFT_MICROSECOND)
+#define LINGER (15 * WEFT_MICROSECOND)
+#define MAIL_BATCH (3 * WEFT_MICROSECOND)
 #define RETRY_INTERVAL (10 * WEFT_MILLISECOND)
 #define TRIM_INTERVAL (500 * WEFT_MILLISECOND)
 
 enum {
     TURNS_PER_EXACT_LOOK = 16,
     TURNS_PER_QUIET_LOOK = 128,
-    LARGE_BURST = 10000
+    LARGE_BURST = 10000,
+    MAX_BACKOFF = 255
 };
 
 static bool coarse_clock_moved(weft__worker *worker)
@@ -38,6 +41,8 @@ bool weft__poll_is_due(weft__worker *worker)
     return weft_now() >= worker->next_poll;
 }
 
+static weft_time do_housework(weft__worker *worker);
+
 static void dispatch(weft__worker *worker)
 {
     weft__driver *driver = worker->driver;
@@ -58,16 +63,51 @@ void weft__poll_if_due(weft__worker *worker)
     weft__driver *driver = worker->driver;
     if (driver->kind->pending(driver))
         driver->kind->wait(driver, 0);
-    weft__tidy(worker);
+    do_housework(worker);
     dispatch(worker);
+}
+
+/* A sleep and a wake-up cost some microseconds. So a worker whose mail has been coming just after
+ * it fell asleep lingers for a moment first. Each time that this is in vain, it goes longer without
+ * trying. */
+static void note_mail(weft__worker *worker, weft_time asleep_since)
+{
+    if (weft_now() - asleep_since > 4 * LINGER)
+        return;
+    if (worker->sleeps_to_linger == 0)
+        worker->lingers = true;
+    else
+        worker->sleeps_to_linger--;
+}
+
+static void linger(weft__worker *worker)
+{
+    /* With several tasks, more mail is likely to follow, and is cheaper to take all at once. */
+    weft_time pause = weft__live_tasks(worker) > 2 ? MAIL_BATCH : 0;
+    weft_time now = weft_now(), until = now + LINGER;
+    do {
+        if (now >= until) {
+            worker->lingers = false;
+            worker->sleeps_to_linger = worker->linger_backoff;
+            if (worker->linger_backoff < MAX_BACKOFF)
+                worker->linger_backoff = 2 * worker->linger_backoff + 1;
+            return;
+        }
+        for (weft_time look = now + pause; (now = weft_now()) < look;)
+            continue;
+    } while (weft__is_idle(worker));
+    worker->linger_backoff = 0;
 }
 
 void weft__driver_wait(weft__worker *worker, weft_time deadline)
 {
     deadline = weft__time_min(deadline, weft__watch_begin(worker));
     weft__count(&worker->sleeps);
+    weft_time since = weft_now();
     worker->driver->kind->wait(worker->driver, weft__time_min(deadline, weft__on_sleep(worker)));
     weft__on_wake(worker);
+    if (weft__has_mail(worker))
+        note_mail(worker, since);
 }
 
 void weft__dispatch(weft__worker *worker)
@@ -112,8 +152,16 @@ static weft_time trim(weft__worker *worker)
     return pool->unneeded > 0 ? now : worker->next_trim;
 }
 
-weft_time weft__tidy(weft__worker *worker)
+static weft_time do_housework(weft__worker *worker)
 {
     weft_time retry = retry_starved(worker);
     return weft__time_min(retry, trim(worker));
+}
+
+weft_time weft__tidy(weft__worker *worker)
+{
+    weft_time next = do_housework(worker);
+    if (worker->lingers)
+        linger(worker);
+    return next;
 }

@@ -18,8 +18,9 @@
 /* A task that has started. When its function returns, the struct and its stack serve another. */
 struct weft__task {
     weft_fiber fiber;
-    weft_fiber *top; /* where it goes on: `fiber`, or a fiber that it had resumed */
-    weft__job job;   /* puts the task in its worker's queue when it yields or is woken */
+    weft_fiber *top;      /* where it goes on: `fiber`, or a fiber that it had resumed */
+    weft__task *follower; /* suspended just after it, so likely to run just after it */
+    weft__job job;        /* puts the task in its worker's queue when it yields or is woken */
     weft__waiter waiter;
     weft_fn fn; /* NULL between tasks */
     void *arg;
@@ -45,25 +46,31 @@ struct weft__worker {
     weft__driver *driver;
     weft_thread *thread; /* NULL for the caller */
 
+    /* Any thread may set it, once: the worker has had a job that is not WEFT__NORMAL. */
+    atomic_bool has_priorities;
+
     /* Only its own thread writes these. */
     WEFT__OWN_LINE weft_fiber *scheduling; /* the fiber that runs the worker's loop */
     atomic_size_t started, steals, sleeps;
     _Atomic uint64_t turns; /* rises whenever the worker picks what to run next */
     weft__job *handed_back; /* taken from the queue by a task, for the loop to run */
+    weft__task *last_suspended;
     weft__task *ended;      /* a dedicated task, for the loop to free */
     weft__job_list starved; /* could not get a stack */
     weft__task_pool pool;
     weft__job_cache jobs;
     weft__fp_control fp_control;
     weft_time next_poll, next_trim, next_retry, coarse_time, nap_ends;
-    bool was_summoned, just_woke; /* see balance.c */
+    bool was_summoned, just_woke, has_kept_tasks; /* these and the next: see balance.c */
+    ptrdiff_t placed_ahead;
+    bool lingers; /* these three: see poll.c */
+    unsigned linger_backoff, sleeps_to_linger;
 
     unsigned char passed_over[WEFT__PRIORITIES];
 
     /* Any thread may set these; see weft__expect_events. */
     _Atomic uint64_t look_at_turn;
     atomic_bool expects_events;
-    atomic_bool has_priorities; /* it has had a job that is not WEFT__NORMAL */
 
     weft__worker_extension extension;
 
@@ -72,6 +79,7 @@ struct weft__worker {
     atomic_bool absent;                  /* the caller, while it is not working */
     _Atomic uint64_t seen_turns;         /* what a thief last saw, and when */
     _Atomic weft_time seen_at;
+    atomic_uint tiny_samples;
     WEFT__OWN_LINE atomic_size_t assigned; /* with several workers: tasks ever placed here */
     WEFT__OWN_LINE atomic_size_t finished;
 

@@ -27,7 +27,10 @@ __attribute__((always_inline)) static inline void call_function(weft__worker *wo
     *weft__fibers.errno_address = 0;
     weft__fp_load(&worker->fp_control);
     // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): another fiber has set it
-    task->fn(task->arg);
+    if (WEFT__UNLIKELY(worker->scheduler->count > 1) && worker->started % WEFT__SAMPLE_EVERY == 0)
+        weft__call_sample(worker, task);
+    else
+        task->fn(task->arg);
     /* Only in the child of a fork. As on a thread, the function's end is the child's. */
     if (WEFT__UNLIKELY(weft__here.task != task))
         exit(0);
@@ -93,7 +96,7 @@ static weft__task *find_task(weft__worker *worker, const weft__job *job)
     return task ? task : weft__task_create(worker, worker->scheduler->options.stack_size);
 }
 
-int weft__switch_to_other(weft__worker *worker, weft__job *job)
+WEFT__HOT int weft__switch_to_other(weft__worker *worker, weft__job *job)
 {
     bool plain = job && !job->special && !worker->starved.first;
     weft__task *task = plain ? weft__task_pool_take(&worker->pool) : NULL;
@@ -172,13 +175,7 @@ void weft__retry_starved(weft__worker *worker)
     }
 }
 
-/* Exchanging the word lets exactly one side see the other: a canceller finds the ticket, or we find
- * the mark. */
-void weft__expose_to_cancel(weft__waiter *waiter)
+void weft__wake_cancelled(weft__waiter *waiter)
 {
-    uint64_t ticket = waiter->ticket;
-    if (atomic_exchange(waiter->cancellation, ticket) == WEFT__CANCELLED) {
-        *waiter->cancellation = WEFT__CANCELLED;
-        weft_wake((weft_token){waiter, ticket}, -ECANCELED);
-    }
+    weft_wake((weft_token){waiter, waiter->ticket}, -ECANCELED);
 }

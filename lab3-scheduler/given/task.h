@@ -34,10 +34,18 @@ static inline uint64_t weft__next_ticket(void)
     return ++weft__here.last_ticket;
 }
 
-void weft__expose_to_cancel(weft__waiter *waiter);
+WEFT__COLD void weft__wake_cancelled(weft__waiter *waiter);
+
+/* One atomic step on each side, so a canceller finds the ticket or we find its mark. */
+WEFT__STEP void weft__expose_to_cancel(weft__waiter *waiter)
+{
+    uint64_t before = atomic_load_explicit(waiter->cancellation, memory_order_acquire);
+    if (before == WEFT__CANCELLED || !weft__change(waiter->cancellation, before, waiter->ticket))
+        weft__wake_cancelled(waiter);
+}
 
 /* Call these just before a waiter sleeps and just after, to keep `reason` and `prepared`. */
-static inline void weft__park_begin(weft__waiter *waiter, const char *reason)
+WEFT__STEP void weft__park_begin(weft__waiter *waiter, const char *reason)
 {
     waiter->reason = reason ? reason : "park";
     if (WEFT__UNLIKELY(waiter->cancellation) && !waiter->shielded)
@@ -51,25 +59,36 @@ static inline void weft__park_end(weft__waiter *waiter)
 }
 
 /* Counts a turn, and tells whether it is time to look at the clock. */
-static inline bool weft__count_turn(weft__worker *worker)
+WEFT__STEP bool weft__count_turn(weft__worker *worker)
 {
     uint64_t turns = atomic_load_explicit(&worker->turns, memory_order_relaxed) + 1;
     atomic_store_explicit(&worker->turns, turns, memory_order_relaxed);
     return turns >= atomic_load_explicit(&worker->look_at_turn, memory_order_relaxed);
 }
 
-static inline int weft__switch_to_task(weft__task *task)
+/* Starts loading what a switch to the task will need. The task may be any that ever existed. */
+WEFT__STEP void weft__prefetch_task(const weft__task *task)
+{
+    const char *registers = task->fiber.context.registers;
+    __builtin_prefetch(registers);
+    __builtin_prefetch(registers + 63);
+    __builtin_prefetch(&task->job);
+    __builtin_prefetch(&task->waiter.prepared);
+}
+
+WEFT__STEP int weft__switch_to_task(weft__task *task)
 {
     weft__here.task = task;
+    weft__prefetch_task(task->follower);
     return weft__fiber_switch(weft__fibers.current, task->top);
 }
 
 /* The uncommon ways out of weft__suspend. */
-int weft__suspend_and_look(weft__task *task);
-int weft__switch_to_other(weft__worker *worker, weft__job *job);
+WEFT__APART int weft__suspend_and_look(weft__task *task);
+WEFT__APART int weft__switch_to_other(weft__worker *worker, weft__job *job);
 
 /* Leaves `task` for `job`, which has just left the queue. NULL means the scheduling fiber. */
-static inline int weft__pass_on(weft__task *task, weft__job *job)
+WEFT__STEP int weft__pass_on(weft__task *task, weft__job *job)
 {
     if (job == &task->job)
         return 0;
@@ -82,9 +101,11 @@ static inline int weft__pass_on(weft__task *task, weft__job *job)
 /* Stops running the calling task until its job comes out of the queue. The job may be there
  * already, or may arrive at any moment: only this thread takes jobs out, so that cannot be too
  * early. */
-static inline int weft__suspend(weft__task *task)
+WEFT__STEP int weft__suspend(weft__task *task)
 {
-    weft__worker *worker = task->waiter.worker;
+    weft__worker *worker = weft__here.worker;
+    worker->last_suspended->follower = task;
+    worker->last_suspended = task;
     if (WEFT__UNLIKELY(weft__count_turn(worker)))
         return weft__suspend_and_look(task);
     return weft__pass_on(task, weft__dequeue(worker));

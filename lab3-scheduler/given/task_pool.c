@@ -12,7 +12,9 @@
 #define BLOCK_TASKS (BLOCK_SIZE / sizeof(weft__task))
 
 enum {
-    TRIM_STEP = 64
+    TRIM_STEP = 64,
+    SKEWS = 8,
+    SKEW_STEP = 128
 };
 
 typedef struct weft__task_block {
@@ -55,6 +57,7 @@ weft__task *weft__task_allocate(weft__worker *worker)
     }
     task->block = block;
     task->top = &task->fiber;
+    task->follower = worker->last_suspended = task;
     task->job = (weft__job){0};
     task->waiter.worker = worker;
     task->extension = (weft__task_extension){0};
@@ -88,6 +91,9 @@ weft__task *weft__task_create(weft__worker *worker, size_t stack_size)
         weft__task_deallocate(task);
         return NULL;
     }
+    /* Stacks that all began at one offset in a page would compete for a few sets of the cache. */
+    task->fiber.skew = (unsigned short)(worker->started % SKEWS * SKEW_STEP);
+    weft__fiber_rewind(&task->fiber);
     /* Lab 2 must refuse to resume or destroy it, even while it is parked. */
     task->fiber.state = WEFT_FIBER_RUNNING;
     return task;
@@ -139,10 +145,16 @@ void weft__task_pool_trim(weft__task_pool *pool)
     }
 }
 
-void weft__task_pool_empty(weft__task_pool *pool)
+static void free_all(void *arg)
 {
+    weft__task_pool *pool = arg;
     while (pool->count > 0)
         weft__task_destroy(weft__task_pool_take(pool));
+}
+
+void weft__task_pool_empty(weft__task_pool *pool)
+{
+    weft__pages_unmap_many(free_all, pool);
 }
 
 void weft__task_pool_destroy(weft__task_pool *pool)

@@ -10,7 +10,7 @@
 #define WEFT__TASK_NAME "task"
 
 /* task.c: what every task's fiber runs. Its argument is the task. */
-void weft__task_main(void *arg);
+WEFT__HOT void weft__task_main(void *arg);
 
 /* A task with a stack, or NULL if there is no memory for it. */
 weft__task *weft__task_create(weft__worker *worker, size_t stack_size);
@@ -39,6 +39,8 @@ static inline weft__task *weft__task_pool_take(weft__task_pool *pool)
     if (!job)
         return NULL;
     pool->spare = job->next;
+    if (pool->spare)
+        weft__prefetch_task(WEFT__CONTAINER(pool->spare, weft__task, job));
     if (--pool->count < pool->fewest)
         pool->fewest = pool->count;
     return WEFT__CONTAINER(job, weft__task, job);

@@ -19,8 +19,9 @@ typedef struct weft__wait_node {
     weft__link link;
     weft__waitlist *list; /* NULL once it has been taken out */
     weft_token token;
-    bool claimed; /* the wait was won through this node */
-    void *data;   /* for the list's user: a channel passes its value here */
+    bool claimed;        /* the wait was won through this node */
+    atomic_bool dropped; /* see weft__node_dropped */
+    void *data;          /* for the list's user: a channel passes its value here */
 } weft__wait_node;
 
 #define WEFT__CANCELLED UINT64_MAX
@@ -49,7 +50,10 @@ typedef struct weft__thread_waiter {
     weft_sem woken;
 } weft__thread_waiter;
 
-weft__waiter *weft__waiter_of_thread(void);
+/* What only a plain thread, or a rare case, needs is kept out of a task's way. */
+WEFT__APART weft__waiter *weft__waiter_of_thread(void);
+
+WEFT__APART void weft_park_abandon(void);
 
 static inline weft_sem *weft__waiter_sem(weft__waiter *waiter)
 {
@@ -72,7 +76,8 @@ void weft__deliver(weft__waiter *waiter, int result);
 void weft__waitlist_add(weft__waitlist *list, weft__wait_node *node, weft_token token);
 
 /* Takes nodes from the front until it wins one's wait, and returns that node marked `claimed`; the
- * caller then calls weft__deliver. Nodes whose waits were over are dropped. NULL if none is left.
+ * caller then calls weft__deliver. Nodes whose waits were over are dropped, with
+ * weft__node_dropped. NULL if none is left.
  */
 weft__wait_node *weft__waitlist_claim(weft__waitlist *list);
 
@@ -82,6 +87,20 @@ size_t weft__waitlist_wake_all(weft__waitlist *list, int result);
 /* For the waiter, after its park, without the lock: makes sure that the node is in no list. If the
  * node was claimed it touches neither the lock nor the list, which may have been freed. */
 void weft__waitlist_leave(weft__wait_node *node, weft__mutex *lock);
+
+/* ---- Given. ---- */
+
+/* The last thing to do to a node that was taken out and not won. It tells the waiter that it need
+ * not come back to the list, which may be freed before the waiter next runs. */
+static inline void weft__node_dropped(weft__wait_node *node)
+{
+    atomic_store_explicit(&node->dropped, true, memory_order_release);
+}
+
+/* weft__waitlist_leave, for an object that may be destroyed meanwhile. The node's `dropped` was
+ * false when it was added. Whoever destroys the object calls the second function first. */
+WEFT__APART void weft__leave_object(weft__wait_node *node, weft__mutex *lock);
+void weft__let_leavers_finish(const weft__mutex *lock);
 
 static inline bool weft__waitlist_is_empty(const weft__waitlist *list)
 {

@@ -13,14 +13,18 @@ void weft__sleep(weft__worker *worker, weft_time deadline);
 bool weft__tickle(weft__worker *worker);
 bool weft__steal(weft__worker *thief);
 
+WEFT__HOT void weft_yield(void);
+WEFT__HOT int weft_go(weft_fn fn, void *arg);
+WEFT__HOT int weft_scheduler_submit(weft_scheduler *scheduler, int worker, weft_fn fn, void *arg);
+
 /* ---- Placing and stealing (balance.c). ---- */
 
-weft__worker *weft__least_loaded(weft_scheduler *scheduler);
+WEFT__APART weft__worker *weft__least_loaded(weft_scheduler *scheduler);
 
 /* The worker for a task that is submitted to `index`, which is valid or WEFT_ANY_WORKER. */
 static inline weft__worker *weft__choose_worker(weft_scheduler *scheduler, int index)
 {
-    if (scheduler->count == 1)
+    if (WEFT__LIKELY(scheduler->count == 1))
         return &scheduler->workers[0];
     return index == WEFT_ANY_WORKER ? weft__least_loaded(scheduler) : &scheduler->workers[index];
 }
@@ -34,7 +38,7 @@ bool weft__may_steal(weft__worker *thief, weft__worker *victim);
 weft__job *weft__take_from(weft__worker *victim);
 
 /* Sees to it that some idle worker keeps an eye on stealable jobs. */
-void weft__summon_watcher(weft_scheduler *scheduler);
+WEFT__APART void weft__summon_watcher(weft_scheduler *scheduler);
 
 /* ---- Queueing. ---- */
 
@@ -64,32 +68,28 @@ static inline bool weft__has_stealable(weft__worker *worker)
 }
 
 /* Whether the calling thread is this worker's. The caller is worker 0's even while not working. */
-static inline bool weft__owns(const weft__worker *worker)
-{
-    if (WEFT__LIKELY(weft__here.worker == worker))
-        return true;
-    const weft_fiber *caller = worker->scheduler->caller_fiber;
-    return worker->index == 0 && caller && caller->owner == weft_fiber_main()->id;
-}
+bool weft__owns(const weft__worker *worker);
 
 static inline bool weft__is_visitor(const weft_scheduler *scheduler)
 {
     return !weft__here.worker || weft__here.worker->scheduler != scheduler;
 }
 
+/* The general cases of the functions below (queueing.c). */
+WEFT__APART bool weft__admit_visitor(weft_scheduler *scheduler);
+WEFT__APART void weft__enqueue_any(weft__worker *worker, weft__job *job);
+WEFT__APART void weft__notify_any(weft__worker *worker);
+WEFT__APART void weft__post_from_outside(weft__worker *worker, weft__job *job);
+
 /* Put these round any code that makes jobs for a scheduler or queues them. For its own workers they
  * take no lock. Any other thread holds the scheduler's lock in between, so the scheduler cannot
  * stop and be freed under it. Begin gives false, and needs no end, if it has stopped already. */
 static inline bool weft__visit_begin(weft_scheduler *scheduler)
 {
+    if (WEFT__UNLIKELY(weft__is_visitor(scheduler)))
+        return weft__admit_visitor(scheduler);
     /* A worker outside any task may be in on_worker_stop, after the end. */
-    if (WEFT__LIKELY(!weft__is_visitor(scheduler)))
-        return weft__here.task || !scheduler->stopped;
-    weft__lock(&scheduler->lock);
-    if (!scheduler->stopped)
-        return true;
-    weft__unlock(&scheduler->lock);
-    return false;
+    return WEFT__LIKELY(weft__here.task) || !scheduler->stopped;
 }
 
 static inline void weft__visit_end(weft_scheduler *scheduler)
@@ -100,47 +100,35 @@ static inline void weft__visit_end(weft_scheduler *scheduler)
 
 /* Appends the job to the worker's queue, through the cheaper door where it can. Once another worker
  * can see the job, it may run and be freed at any moment. This wakes nobody. */
-static inline void weft__enqueue(weft__worker *worker, weft__job *job)
+WEFT__STEP void weft__enqueue(weft__worker *worker, weft__job *job)
 {
-    if (job->fn && worker->scheduler->count > 1)
-        atomic_fetch_add_explicit(&worker->assigned, 1, memory_order_relaxed);
-    weft__runq *queue = worker->queues[job->priority];
-    if (WEFT__UNLIKELY(job->priority != WEFT__NORMAL) && !worker->has_priorities)
-        worker->has_priorities = true;
-    if (!job->stealable && weft__owns(worker))
-        weft__runq_push_local(queue, job);
+    if (WEFT__LIKELY(weft__here.worker == worker && job->priority == WEFT__NORMAL &&
+                     (!job->fn || worker->scheduler->count == 1)))
+        weft__runq_push_local(worker->queues[WEFT__NORMAL], job);
     else
-        weft__runq_push_shared(queue, job);
+        weft__enqueue_any(worker, job);
 }
 
 /* Call this after queueing. It tickles the worker, unless that is the calling thread. */
 static inline void weft__notify(weft__worker *worker)
 {
-    if (!weft__owns(worker))
-        weft__tickle(worker);
-    if (worker->scheduler->count > 1 && weft__has_stealable(worker))
-        weft__summon_watcher(worker->scheduler);
+    if (WEFT__UNLIKELY(weft__here.worker != worker || worker->scheduler->count > 1))
+        weft__notify_any(worker);
 }
 
 /* All the steps for one job whose scheduler cannot have stopped, such as a parked task's. */
-static inline void weft__post(weft__worker *worker, weft__job *job)
+WEFT__STEP void weft__post(weft__worker *worker, weft__job *job)
 {
-    if (WEFT__LIKELY(weft__here.worker == worker)) {
+    if (WEFT__LIKELY(weft__here.worker == worker))
         weft__enqueue(worker, job);
-        return;
-    }
-    weft_scheduler *scheduler = worker->scheduler;
-    if (!weft__visit_begin(scheduler))
-        weft__panic("work arrived for a scheduler that has stopped");
-    weft__enqueue(worker, job);
-    weft__notify(worker);
-    weft__visit_end(scheduler);
+    else
+        weft__post_from_outside(worker, job);
 }
 
-weft__job *weft__dequeue_by_priority(weft__worker *worker);
+WEFT__APART weft__job *weft__dequeue_by_priority(weft__worker *worker);
 
 /* For the worker's own thread. The next job, or NULL. */
-static inline weft__job *weft__dequeue(weft__worker *worker)
+WEFT__STEP weft__job *weft__dequeue(weft__worker *worker)
 {
     if (WEFT__UNLIKELY(worker->has_priorities))
         return weft__dequeue_by_priority(worker);

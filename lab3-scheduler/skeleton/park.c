@@ -23,7 +23,7 @@ void weft_park_abandon(void)
     WEFT_TODO("3.6");
 }
 
-/* Of all the calls with one token, on any threads, at most one returns true. */
+/* Of all the calls with one token, on any threads, at most one returns true. See weft__change. */
 bool weft__claim(weft_token token)
 {
     WEFT_TODO("3.6", token);

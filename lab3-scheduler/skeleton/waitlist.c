@@ -8,7 +8,8 @@ void weft__waitlist_add(weft__waitlist *list, weft__wait_node *node, weft_token 
     WEFT_TODO("3.7", list, node, token);
 }
 
-/* With the lock held. The first node whose wait can still be won, or NULL. */
+/* With the lock held. The first node whose wait can still be won, or NULL. Those before it go to
+ * weft__node_dropped. */
 weft__wait_node *weft__waitlist_claim(weft__waitlist *list)
 {
     WEFT_TODO("3.7", list);

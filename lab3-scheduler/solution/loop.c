@@ -26,7 +26,7 @@ void weft_yield(void)
     weft__task *task = weft__here.task;
     if (!task || task->waiter.prepared)
         return;
-    weft__enqueue(task->waiter.worker, &task->job);
+    weft__enqueue(weft__here.worker, &task->job);
     weft__suspend(task);
     // END TASK
 }

@@ -48,11 +48,11 @@ void weft_park_abandon(void)
     // END TASK
 }
 
-/* Of all the calls with one token, on any threads, at most one returns true. */
+/* Of all the calls with one token, on any threads, at most one returns true. See weft__change. */
 bool weft__claim(weft_token token)
 {
     // BEGIN TASK 3.6
-    return token.ticket && atomic_compare_exchange_strong(&token.waiter->ticket, &token.ticket, 0);
+    return token.ticket && weft__change(&token.waiter->ticket, token.ticket, 0);
     // END TASK
 }
 

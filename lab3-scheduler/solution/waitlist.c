@@ -21,7 +21,8 @@ void weft__waitlist_add(weft__waitlist *list, weft__wait_node *node, weft_token 
     // END TASK
 }
 
-/* With the lock held. The first node whose wait can still be won, or NULL. */
+/* With the lock held. The first node whose wait can still be won, or NULL. Those before it go to
+ * weft__node_dropped. */
 weft__wait_node *weft__waitlist_claim(weft__waitlist *list)
 {
     // BEGIN TASK 3.7
@@ -33,6 +34,7 @@ weft__wait_node *weft__waitlist_claim(weft__waitlist *list)
             node->claimed = true;
             return node;
         }
+        weft__node_dropped(node);
     }
     return NULL;
     // END TASK

@@ -159,7 +159,10 @@ TEST(tokens_stay_stale_after_the_pool_is_trimmed, .seconds = 30)
     wake_the_burst(NULL);
     memcpy(old, tokens, sizeof old);
     test_note("waiting for the spare stacks to be freed");
-    WAIT_UNTIL(weft_scheduler_run_ready(scheduler) || weft_fiber_count() <= WEFT__TASKS_KEPT + 1);
+    do {
+        test_sleep_ns(10 * WEFT_MILLISECOND);
+        CHECK_OK(weft_scheduler_run_ready(scheduler));
+    } while (weft_fiber_count() > WEFT__TASKS_KEPT + 1);
 
     for (int reused = 0; reused <= 1; reused++) {
         submit_times(reused, park_a_burst, NULL);

@@ -74,11 +74,12 @@ GRADED_TEST(waitlist_skips_waits_that_are_over, "3.7", 2,
 }
 
 GRADED_TEST(one_wait_can_be_in_several_lists, "3.7", 1,
-            "Only the node through which the wait was won is `claimed`. The others are dropped, "
+            "Only the node through which the wait was won is `claimed`. The others go to "
+            "weft__node_dropped, "
             "and leaving must not take them out a second time.")
 {
     weft__waitlist other = {0};
-    weft__wait_node winner, loser, later;
+    weft__wait_node winner = {0}, loser = {0}, later;
     weft_token token = weft_park_prepare();
     weft__waitlist_add(&list, &winner, token);
     weft__waitlist_add(&other, &loser, token);
@@ -86,6 +87,7 @@ GRADED_TEST(one_wait_can_be_in_several_lists, "3.7", 1,
     CHECK_NULL(weft__waitlist_claim(&other));
     CHECK(weft__waitlist_is_empty(&other));
     CHECK(!loser.claimed);
+    CHECK(loser.dropped);
     CHECK_EQ(weft_park("either list"), 1);
 
     weft__waitlist_add(&other, &later, weft_park_prepare());

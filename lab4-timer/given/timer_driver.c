@@ -6,7 +6,8 @@ static int init(weft__driver *base)
     int error = weft_basic_driver.init(base);
     if (error)
         return error;
-    weft_timers_options options = {.on_change = weft__timer_driver_on_change, .arg = base};
+    weft_timers_options options = {
+        .on_change = weft__timer_driver_on_change, .arg = base, .may_wake_early = true};
     error = weft_timers_create(&driver->timers, &options);
     if (error)
         weft_basic_driver.fini(base);

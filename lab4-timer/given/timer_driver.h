@@ -26,6 +26,8 @@ void weft__timer_driver_on_change(void *driver);
 
 /* ---- Given, for later stages. ---- */
 
+WEFT__APART int weft_park_until(const char *reason, weft_time deadline);
+
 /* Joins `list`, releases `lock` (which the caller holds, and which guards the list), and parks. The
  * caller's own node carries *data to the waker and back, unless `data` is NULL. */
 static inline int weft__wait_in(weft__waitlist *list, weft__mutex *lock, void **data,
@@ -37,10 +39,12 @@ static inline int weft__wait_in(weft__waitlist *list, weft__mutex *lock, void **
     weft_token token = weft_park_prepare();
     weft__wait_node *node = &token.waiter->node;
     node->data = data ? *data : NULL;
+    atomic_store_explicit(&node->dropped, false, memory_order_relaxed);
     weft__waitlist_add(list, node, token);
     weft__unlock(lock);
     int result = deadline == WEFT_NEVER ? weft_park(reason) : weft_park_until(reason, deadline);
-    weft__waitlist_leave(node, lock);
+    if (WEFT__UNLIKELY(!node->claimed))
+        weft__leave_object(node, lock);
     if (data)
         *data = node->data;
     return result;

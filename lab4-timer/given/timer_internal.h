@@ -8,9 +8,11 @@
 #include "job.h"
 
 struct weft_timer {
-    /* Guarded by the set's lock; kept by the agenda. */
+    /* Guarded by the set's lock; kept by the agenda. They start as zero. */
     weft__heap_node node;
-    bool scheduled; /* it is in the agenda */
+    struct weft_timer *next_in_slot, **slot_link; /* the second is NULL unless it is in the wheel */
+    weft_time slot_deadline;                      /* the one that it went into its slot with */
+    bool scheduled;                               /* it is in the agenda */
 
     /* Guarded by the set's lock; kept by you. */
     bool due;       /* its deadline has come, and the callback has yet to begin */
@@ -48,66 +50,41 @@ bool weft__lifetime_try_retain(weft_lifetime *lifetime);
 
 /* ---- The agenda: given, on top of your heap. The caller holds the set's lock. ---- */
 
+/* A set that may wake early, and has many timers, keeps those that are not due soon in a wheel,
+ * where adding and removing take constant time. They reach the heap as their time draws near. */
 typedef struct weft__agenda {
     weft__heap *heap;
-    uint64_t last_sequence;
     size_t count;
+    uint64_t last_sequence;
+    bool may_use_wheel;
+    struct weft__wheel *wheel;
+    weft_time wheel_next; /* nothing in the wheel is due before this */
 } weft__agenda;
 
-/* False if there is no memory. */
-static inline bool weft__agenda_init(weft__agenda *agenda)
-{
-    *agenda = (weft__agenda){.heap = weft__heap_create()};
-    return agenda->heap != NULL;
-}
-
-static inline void weft__agenda_fini(weft__agenda *agenda)
-{
-    weft__heap_destroy(agenda->heap);
-}
+/* False if there is no memory. `options` are the set's, and may be NULL. */
+bool weft__agenda_init(weft__agenda *agenda, const weft_timers_options *options);
+void weft__agenda_fini(weft__agenda *agenda);
 
 /* Makes room for `count` timers in all. -ENOMEM. */
-static inline int weft__agenda_reserve(weft__agenda *agenda, size_t count)
-{
-    return weft__heap_reserve(agenda->heap, count);
-}
+int weft__agenda_reserve(weft__agenda *agenda, size_t count);
 
 /* Adds a timer that is not scheduled, behind any with the same deadline. Returns whether it is now
  * the first. */
-static inline bool weft__agenda_add(weft__agenda *agenda, weft_timer *timer, weft_time deadline)
-{
-    timer->node.deadline = deadline;
-    timer->node.sequence = ++agenda->last_sequence;
-    timer->scheduled = true;
-    agenda->count++;
-    weft__heap_insert(agenda->heap, &timer->node);
-    return weft__heap_first(agenda->heap) == &timer->node;
-}
+bool weft__agenda_add(weft__agenda *agenda, weft_timer *timer, weft_time deadline);
 
 /* Removes a timer that is scheduled. */
-static inline void weft__agenda_remove(weft__agenda *agenda, weft_timer *timer)
-{
-    weft__heap_remove(agenda->heap, &timer->node);
-    timer->scheduled = false;
-    agenda->count--;
-}
+void weft__agenda_remove(weft__agenda *agenda, weft_timer *timer);
 
-/* The earliest deadline, or WEFT_NEVER. */
-static inline weft_time weft__agenda_next(weft__agenda *agenda)
-{
-    weft__heap_node *first = weft__heap_first(agenda->heap);
-    return first ? first->deadline : WEFT_NEVER;
-}
+/* Call this before you free a timer, which is not scheduled. */
+void weft__agenda_forget(weft_timer *timer);
+
+/* What weft_timers_next is to return. */
+weft_time weft__agenda_next(weft__agenda *agenda);
 
 /* Removes and returns the first timer if its deadline is `now` or earlier; otherwise NULL. */
-static inline weft_timer *weft__agenda_take_due(weft__agenda *agenda, weft_time now)
-{
-    weft__heap_node *first = weft__heap_first(agenda->heap);
-    if (!first || first->deadline > now)
-        return NULL;
-    weft_timer *timer = WEFT__CONTAINER(first, weft_timer, node);
-    weft__agenda_remove(agenda, timer);
-    return timer;
-}
+weft_timer *weft__agenda_take_due(weft__agenda *agenda, weft_time now);
+
+WEFT__HOT int weft_timer_start(weft_timer *timer, weft_time period);
+WEFT__HOT int weft_timer_cancel(weft_timer *timer);
 
 #endif

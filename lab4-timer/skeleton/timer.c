@@ -35,7 +35,8 @@ int weft_timer_create(weft_timer **out, weft_timers *timers, weft_fn fn, void *a
     WEFT_TODO("4.2", out, timers, fn, arg, options);
 }
 
-/* The timer may be pending, collected, or in its callback. NULL is allowed. */
+/* The timer may be pending, collected, or in its callback. Whoever frees it calls
+ * weft__agenda_forget first, with the lock held. NULL is allowed. */
 void weft_timer_destroy(weft_timer *timer)
 {
     WEFT_TODO("4.2", timer);

@@ -44,6 +44,7 @@ static void unlock_and_free_if_done(weft_timer *timer)
     if (timer->destroyed && !timer->collected) {
         if (timer->options.owner)
             weft__lifetime_unwatch(timer->options.owner);
+        weft__agenda_forget(timer);
         free(timer);
         timers->members--;
     }
@@ -96,7 +97,7 @@ int weft_timers_create(weft_timers **out, const weft_timers_options *options)
 {
     // BEGIN TASK 4.2
     weft_timers *timers = calloc(1, sizeof *timers);
-    if (!timers || !weft__agenda_init(&timers->agenda)) {
+    if (!timers || !weft__agenda_init(&timers->agenda, options)) {
         free(timers);
         return -ENOMEM;
     }
@@ -149,7 +150,8 @@ int weft_timer_create(weft_timer **out, weft_timers *timers, weft_fn fn, void *a
     // END TASK
 }
 
-/* The timer may be pending, collected, or in its callback. NULL is allowed. */
+/* The timer may be pending, collected, or in its callback. Whoever frees it calls
+ * weft__agenda_forget first, with the lock held. NULL is allowed. */
 void weft_timer_destroy(weft_timer *timer)
 {
     // BEGIN TASK 4.2

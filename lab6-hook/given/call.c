@@ -1,6 +1,6 @@
 /* The steps of the retry path, and the two things that make it fast: remembering how long a socket
  * may wait, and leaving out a read that is sure to fail. */
-#include "call.h"
+#include "line.h"
 
 #include <netinet/in.h>
 
@@ -86,7 +86,7 @@ static bool has_been_shut_down(const weft__call *call)
            (weft__poll_now(fd, POLLRDHUP) & POLLRDHUP);
 }
 
-ssize_t weft__attempt(weft__call *call)
+static ssize_t attempt(weft__call *call)
 {
     if (call->plain_read && weft__is_own_tcp(weft__flags_of(call->ref.entry)))
         return attempt_plain_read(call);
@@ -96,6 +96,14 @@ ssize_t weft__attempt(weft__call *call)
     if (result == -EAGAIN && call->waits > 0 && call->event == WEFT_READ &&
         has_been_shut_down(call))
         return 0;
+    return result;
+}
+
+WEFT__HOT ssize_t weft__attempt(weft__call *call)
+{
+    ssize_t result = attempt(call);
+    if (WEFT__UNLIKELY(call->line) && result != -EAGAIN)
+        weft__line_leave(call, 0);
     return result;
 }
 
@@ -114,7 +122,7 @@ static int nap(weft__call *call, unsigned naps)
     return unless_early(call, until, weft__io_outcome(&call->ref, result));
 }
 
-int weft__call_wait(weft__call *call)
+static int wait_for_descriptor(weft__call *call)
 {
     unsigned earlier_waits = call->waits++;
     if (call->no_event)
@@ -131,6 +139,19 @@ int weft__call_wait(weft__call *call)
     int event = call->event | (trusted ? WEFT_DRAINED : 0);
     return unless_early(call, until,
                         weft__io_wait(call->driver, &call->ref, event, call->name, until));
+}
+
+WEFT__HOT int weft__call_wait(weft__call *call)
+{
+    if (WEFT__UNLIKELY(weft__line_is_worth_it(call))) {
+        int result = weft__line_wait(call);
+        if (result != WEFT__FIRST_IN_LINE)
+            return result;
+    }
+    int result = wait_for_descriptor(call);
+    if (WEFT__UNLIKELY(call->line) && result != 0)
+        weft__line_leave(call, result);
+    return result;
 }
 
 static ssize_t attempt_poll(weft__call *call)

@@ -19,36 +19,40 @@
 typedef struct weft__call {
     /* Set by the hook. */
     const char *name; /* the reason that a parked task shows */
-    int event;        /* WEFT_READ or WEFT_WRITE */
     /* Makes the system call once, without waiting, for what is left after `done`. Returns its
      * result or a negative errno value; -EAGAIN means that it would have waited. */
     ssize_t (*attempt)(struct weft__call *call);
     size_t size; /* how many bytes were asked for */
-
-    /* Kept by the retry path. They start as 0, unless a hook brings its own deadline. */
-    size_t done; /* bytes moved so far */
-    bool has_deadline;
-    weft_time deadline; /* when to give up; 0 for a call that may not wait at all */
+    int event;   /* WEFT_READ or WEFT_WRITE */
 
     /* Set by an attempt if no event will say when to try again: the wait is then a short nap. */
     bool no_event;
 
+    /* Set by given code. */
+    bool plain_read; /* a read of a socket, without flags */
+    bool is_choosy;  /* it may go on waiting though the descriptor is ready */
+
+    /* Kept by the retry path. They start as 0, unless a hook brings its own deadline. */
+    bool has_deadline;
+    weft_time deadline; /* when to give up; 0 for a call that may not wait at all */
+    size_t done;        /* bytes moved so far */
+
     /* Kept by the functions in this header. */
     weft__fd_ref ref;
     weft__io_driver *driver;
+    struct weft__line *line; /* see line.h */
     int saved_errno;
     unsigned waits;
-    bool plain_read; /* a read of a socket, without flags */
 } weft__call;
 
 /* A recvfrom or a sendto. */
 typedef struct weft__transfer {
     weft__call call;
     char *buffer;
-    int flags;
     struct sockaddr *address; /* may be NULL */
-    socklen_t address_size;   /* sendto's */
     socklen_t *address_room;  /* recvfrom's */
+    socklen_t address_size;   /* sendto's */
+    int flags;
 } weft__transfer;
 
 /* ---- Yours to write. Each has its contract beside its stub. ---- */

@@ -40,6 +40,6 @@ void weft__forget(int fd)
 {
     if (!weft__on_detour())
         weft_io_forget(fd);
-    else if (!weft__in_vfork_child())
+    else
         forget_in_handler(fd);
 }

@@ -128,15 +128,12 @@ static int close_by_any_means(unsigned first, unsigned last, int flags)
 
 WEFT__HOOK int close_range(unsigned first, unsigned last, int flags)
 {
-    if (first > last || (flags & ~(int)CLOSE_RANGE_UNSHARE) || weft__in_vfork_child())
+    if (first > last || (flags & ~(int)CLOSE_RANGE_UNSHARE))
         return WEFT__LIBC(close_range)(first, last, flags);
     return close_around_wefts(first, last, flags, WEFT__LIBC(close_range));
 }
 
 WEFT__HOOK void closefrom(int first)
 {
-    if (weft__in_vfork_child())
-        WEFT__LIBC(closefrom)(first);
-    else
-        close_around_wefts(first < 0 ? 0 : (unsigned)first, UINT_MAX, 0, close_by_any_means);
+    close_around_wefts(first < 0 ? 0 : (unsigned)first, UINT_MAX, 0, close_by_any_means);
 }

@@ -16,8 +16,6 @@ atomic_uint weft__epoch;
 static _Atomic uint64_t blocked_by_weft = UINT64_MAX;
 
 static WEFT__THREAD_LOCAL bool forking_from_wefts_thread;
-static WEFT__THREAD_LOCAL void *vfork_return_address;
-static WEFT__THREAD_LOCAL uintptr_t detour_before_vfork;
 
 void weft__remember_signal_mask(void)
 {
@@ -75,33 +73,12 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(before_fork, disown_descriptors, in_child);
 }
 
-void *weft__before_vfork(void *return_address)
-{
-    before_fork();
-    vfork_return_address = return_address;
-    detour_before_vfork = weft__detour;
-    weft__detour = WEFT__VFORK_CHILD;
-    return weft__libc_function(WEFT__LIBC_vfork);
-}
-
-weft__vfork_result weft__after_vfork(pid_t pid)
-{
-    if (pid == 0) {
-        in_child();
-    } else {
-        weft__detour = detour_before_vfork;
-        disown_descriptors();
-    }
-    return (weft__vfork_result){pid, vfork_return_address};
-}
-
-#if !defined(__x86_64__) && !defined(__aarch64__)
-/* vfork.S has no version for this processor, and POSIX allows this one. */
+/* A true vfork's child would run hooks on its parent's table, and return through this very frame.
+ * POSIX allows it to be a fork. */
 WEFT__HOOK pid_t vfork(void)
 {
     return fork();
 }
-#endif
 
 /* ---- posix_spawn ---- */
 

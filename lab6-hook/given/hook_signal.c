@@ -25,8 +25,8 @@ bool weft__still_on_detour(void)
 static void run_marked(informed_handler handler, int number, siginfo_t *info, void *context)
 {
     uintptr_t outer = weft__detour;
-    if (outer != WEFT__VFORK_CHILD)
-        weft__detour = (uintptr_t)__builtin_frame_address(0);
+
+    weft__detour = (uintptr_t)__builtin_frame_address(0);
     handler(number, info, context);
     weft__detour = outer;
 }
@@ -44,8 +44,7 @@ static void run_informed(int number, siginfo_t *info, void *context)
 static bool needs_wrapping(const struct sigaction *action)
 {
     return action && action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN &&
-           action->sa_sigaction != run_plain && action->sa_sigaction != run_informed &&
-           !weft__in_vfork_child();
+           action->sa_sigaction != run_plain && action->sa_sigaction != run_informed;
 }
 
 WEFT__HOOK int sigaction(int number, const struct sigaction *action, struct sigaction *old)
@@ -102,8 +101,7 @@ WEFT__HOOK sighandler_t sysv_signal(int number, sighandler_t handler)
 #define JUMP_HOOK(name)                                \
     WEFT__HOOK void name(sigjmp_buf target, int value) \
     {                                                  \
-        if (!weft__in_vfork_child())                   \
-            weft__detour = 0;                          \
+        weft__detour = 0;                              \
         WEFT__LIBC(name)(target, value);               \
         __builtin_unreachable();                       \
     }

@@ -20,7 +20,7 @@ atomic_bool weft__unusual_sockets;
 static void note_new(int fd, unsigned flags, bool nonblocking)
 {
     weft__fd *entry;
-    if (weft__in_vfork_child() || weft__fd_get(fd, &entry))
+    if (weft__fd_get(fd, &entry))
         return;
     weft__forget(fd);
     weft__fd_notes *notes = &entry->notes;
@@ -57,7 +57,7 @@ void weft__note_accepted(int fd, int listener, int flags)
 static void change_flags(int fd, unsigned set, unsigned clear)
 {
     weft__fd *entry;
-    if (weft__in_vfork_child() || weft__fd_get(fd, &entry))
+    if (weft__fd_get(fd, &entry))
         return;
     /* The code that a handler has interrupted may hold the lock. Remembering nothing is safe. */
     if (weft__on_detour()) {

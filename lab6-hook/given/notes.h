@@ -52,8 +52,7 @@ static inline bool weft__is_own_tcp(unsigned flags)
     return (flags & WEFT__IS_OWN) && (flags & WEFT__IS_TCP);
 }
 
-/* weft_io_forget, made safe for a signal handler and for the child of a vfork, either of which may
- * call close. */
+/* weft_io_forget, made safe for a signal handler, which may call close. */
 void weft__forget(int fd);
 
 /* The same for a stream's descriptor, which libc closes from the inside, where no hook sees it. */

@@ -41,6 +41,7 @@ static ssize_t receive_once_filled(weft__call *call, size_t wanted)
 {
     fill fill = {*call, wanted < call->size ? wanted : call->size};
     fill.call.attempt = attempt_fill;
+    fill.call.is_choosy = true;
     ssize_t result = weft__retry(&fill.call);
     if (result < 0 && result != -EAGAIN)
         return result;

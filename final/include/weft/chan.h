@@ -19,10 +19,8 @@ int weft_chan_create(weft_chan **out, size_t capacity);
 
 /* Values still in the channel are not freed. NULL is allowed. No other call on the channel may be
  * in progress, except one whose outcome is settled: a receiver may destroy the channel as soon as
- * it has the last value, and anybody may after close has woken the waiters. Close does not wake a
- * waiter that a deadline or cancellation has reached first, so where that can happen, wait for the
- * call to return. Destroying a channel that somebody is waiting on aborts the program with a
- * message. */
+ * it has the last value, and anybody may once it is closed, even if those who were waiting have not
+ * run yet. Destroying a channel that somebody is waiting on aborts the program with a message. */
 void weft_chan_destroy(weft_chan *chan);
 
 /* Waits until the value, which may be NULL, is in the channel or with a receiver. -EPIPE if the

@@ -64,7 +64,7 @@ int weft_scheduler_create(weft_scheduler **out, const weft_scheduler_options *op
 void weft_scheduler_destroy(weft_scheduler *scheduler);
 
 /* Queues fn(arg) on the given worker, or on the one with the fewest tasks among a few that it looks
- * at. Any thread may call it.
+ * at. (A worker whose tasks are too short to be worth sending keeps them.) Any thread may call it.
  * -EINVAL if fn is NULL or there is no such worker, -ENOMEM, -ESHUTDOWN once it has stopped. */
 int weft_scheduler_submit(weft_scheduler *scheduler, int worker, weft_fn fn, void *arg);
 

@@ -88,6 +88,11 @@ typedef struct weft_timers_options {
      * other time. */
     weft_fn on_change;
     void *arg;
+    /* Makes starting and cancelling take constant time among many timers. In return,
+     * weft_timers_next may give the deadline of a timer that is no longer pending, and on_change is
+     * not called for one that comes after that. No timer fires early or late. A scheduler's sets
+     * have this. */
+    bool may_wake_early;
 } weft_timers_options;
 
 /* The caller owns *out. `options` may be NULL. -ENOMEM. */
