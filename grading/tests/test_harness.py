@@ -28,6 +28,7 @@ EXPECTED = {
     "has_the_wrong_bytes": ["at byte 2 of 3", "0x63", "0x64"],
     "has_the_wrong_pointer": ["got:      0x10"],
     "lacks_the_text": ["got:      NULL", 'contains "part"'],
+    "overflows_the_stack": ["The stack overflowed", "in recurse"],
     "misspells_a_fault": ["does not wrap mmapp"],
 }
 

@@ -115,6 +115,8 @@ def locate(outcome: Outcome, log: str, has_backtrace: bool) -> Outcome:
         errors = [each.detail for each in found if each.summary == valgrind.MEMORY_ERROR]
         errors = [error for error in errors if not has_backtrace or valgrind.WILD not in error]
         site = "" if has_backtrace else stacks.describe_crash(valgrind.crash_site(log))
+        if valgrind.saw_overflow(log):
+            outcome = outcome.with_detail("The stack overflowed. Look for endless recursion.")
         return outcome.with_detail(site, *errors[:1])
     if outcome.summary == "leaks a descriptor":
         return outcome.with_detail(*dict.fromkeys(valgrind.descriptor_origins(log)))

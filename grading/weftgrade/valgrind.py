@@ -13,7 +13,7 @@ SECTION = re.compile(r"^(.*)\n((?: +(?:at|by) 0x.*\n)+)", re.MULTILINE)
 INVALID = re.compile(r"Invalid (read|write) of size (\d+)")
 LEAK = re.compile(r"([\d,]+) (?:\(.*\) )?bytes in ([\d,]+) blocks are (\w+ \w+) in loss record")
 OPEN_DESCRIPTOR = re.compile(r"^Open .*(?:\n +(?:at|by) .*)+", re.MULTILINE)
-FATAL_SIGNAL = re.compile(r"^Process terminating with .*(?:\n .*)+", re.MULTILINE)
+FATAL_SIGNAL = re.compile(r"^Process terminating with .*(?:\n.+)+", re.MULTILINE)
 SUMMARIES = ("has a memory error", "leaks a thread", "leaks a stack", "leaks memory")
 MEMORY_ERROR, THREAD_LEAK, STACK_LEAK, MEMORY_LEAK = SUMMARIES
 
@@ -114,6 +114,10 @@ def findings(log: str) -> list[Finding]:
 def descriptor_origins(log: str) -> list[str]:
     origins = map(_course_frames, OPEN_DESCRIPTOR.findall(PREFIX.sub("", log)))
     return [f"Opened at:\n{frames}" for frames in origins if frames]
+
+
+def saw_overflow(log: str) -> bool:
+    return "Stack overflow in thread" in log
 
 
 def crash_site(log: str) -> list[Frame]:

@@ -194,6 +194,16 @@ BAD(lacks_the_text)
     CHECK_CONTAINS(NULL, "part");
 }
 
+static int recurse(volatile int depth)
+{
+    return depth ? recurse(depth + 1) ^ recurse(depth) : 0;
+}
+
+BAD(overflows_the_stack)
+{
+    CHECK_EQ(recurse(1), 0);
+}
+
 BAD(misspells_a_fault)
 {
     fault_call("mmapp", 1, ENOMEM);
