@@ -7,7 +7,7 @@ KIT_OPTIONS := RELEASE HANDOUT ID SUBMISSIONS ROSTER ENCODING HIDDEN POINTS OUT
 $(foreach option,$(KIT_OPTIONS),$(eval export WEFT_OPTION_$(option) = $$(value $(option))))
 
 # What the students' copy lacks the files for.
-STAFF_GOALS := handout grade-class gradescope test test-full mutants new-mutant sweep skeleton lint format
+STAFF_GOALS := handout grade-class gradescope test test-full mutants new-mutant sweep new-mutant sweep skeleton lint format
 ifneq ($(wildcard .handout.json),)
 $(foreach goal,$(filter $(STAFF_GOALS),$(MAKECMDGOALS)), \
     $(error `make $(goal)` needs the whole course, and this is the students' copy. Try `make help`))
