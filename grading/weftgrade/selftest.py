@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from . import tools
@@ -24,11 +25,11 @@ MIN_BRANCH_PERCENT = 85
 Step = Callable[[Settings, Tally], None]
 
 
-def _grader_tests(settings: Settings, tally: Tally) -> None:
+def _grader_tests(settings: Settings, tally: Tally, pattern: str = "test_*.py") -> None:
     if settings.stage:
         print("  left out, because LAB= is set")
         return
-    modules = sorted(Path("grading/tests").glob("test_*.py"), key=lambda p: -p.stat().st_size)
+    modules = sorted(Path("grading/tests").glob(pattern), key=lambda p: -p.stat().st_size)
 
     def run(module: Path) -> subprocess.CompletedProcess[str]:
         command = [sys.executable, "-B", "-m", "unittest", module.stem]
@@ -102,6 +103,9 @@ QUICK: dict[str, Step] = {
 
 FULL: dict[str, Step] = {
     "Wrong solutions lose points, and right ones do not": check_mutants,
+    "The instructor's kit: sandbox, Gradescope, report": partial(
+        _grader_tests, pattern="full_*.py"
+    ),
     "The reference, compiled by clang": _with_clang,
     "The reference under AddressSanitizer and UBSan": _in_variant("asan"),
     "The reference under ThreadSanitizer": _in_variant("tsan"),

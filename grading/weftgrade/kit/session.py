@@ -133,6 +133,7 @@ def run_job(
                     case {"event": "fault", "reason": reason}:
                         raise Fault(reason)
                     case {"event": "finished"}:
+                        cell.process.wait()
                         return
                     case _:
                         yield message
