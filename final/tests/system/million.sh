@@ -1,6 +1,6 @@
-#!/bin/sh
+#!/bin/bash
 # A million parked tasks. Each takes a page and a little more.
-set -eu
+source final/tests/system/common.sh
 
 skip() {
     echo "  skipped: $*"
@@ -21,10 +21,6 @@ if [ "$(cat /proc/sys/vm/overcommit_memory)" = 2 ] ||
     skip "it needs 200 GB of address space, and vm.overcommit_memory or ulimit -v limits that"
 fi
 
-make lib BUILD="$BUILD"
-set --
-for include in ./*/include; do
-    set -- "$@" "-I$include"
-done
-"${CC:-cc}" -O2 "$@" final/tests/system/million.c "$BUILD/lib/libweft.a" -pthread -o "$BUILD/million"
-"$BUILD/million"
+install_weft
+build million weft "${CC:-cc}" -O2 "$programs/million.c"
+"$scratch/million"
