@@ -147,7 +147,7 @@ class ContainmentTest(unittest.TestCase):
         cpus = os.sched_getaffinity(0)
         self.addCleanup(os.sched_setaffinity, 0, cpus)
         os.sched_setaffinity(0, {min(cpus)})
-        self.course.grade_class("JOBS=4", "TIMEOUT_SCALE=0.1")
+        self.course.grade_class("JOBS=3", "TIMEOUT_SCALE=0.1")
         self.assertEqual(set(self.course.totals.values()), {"100"})
 
     def test_an_interrupted_run_goes_on(self):

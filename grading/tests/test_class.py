@@ -71,7 +71,7 @@ class ClassTest(unittest.TestCase):
         self.assertIn("add.c does not compile", course.feedback("flo"))
         self.assertIn("my own marks", (course.out / "grades-edited-1.csv").read_text())
 
-        course.grade_class("LAB=2", options[2])
+        course.grade_class("LAB=2", options[2], "TSAN=yes")
         self.assertEqual(
             [course.rows["ed"][lab] for lab in ("lab1-box", "lab2-label")], ["", "100"]
         )

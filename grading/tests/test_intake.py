@@ -135,7 +135,7 @@ class RosterTest(InScratch):
         for text in (
             "\ufeff" + self.CLEAN.replace("\n", "\r\n"),
             "sep=;\n" + self.CLEAN.replace(",", ";"),
-            "Autumn class,,\n,,\n" + self.CLEAN + ",,\n\n",
+            "Autumn class,,\n,,\n" + self.CLEAN + ",,\n\n---\n",
             self.CLEAN.replace(",", "\t").replace("\n", "\r"),
             self.CLEAN.replace("student,name,file", 'Student , "Name",File name'),
             self.CLEAN.replace("é", "e\u0301").replace("Ann Lee", "Ann\u00a0Lee"),

@@ -16,7 +16,7 @@ from ..tools import Fault
 from . import additions, contents, exports, session
 from .entries import fill_in
 from .files import path_option, replace_file
-from .intake import Submission, take_in
+from .intake import ANSWERS, Submission, take_in
 from .jails import Bubblewrap
 from .lab import Lab, prepare, recipe_of
 from .marking import Marks, code_of, mark_once, require_full_marks_for_reference, saved_marks
@@ -82,6 +82,7 @@ class Classroom:
         entries = [self._entry(submission, stage) for submission in self.submissions]
         self._mark_all(lab, entries, points, results.out_of)
         results.rows = self._rows(stage, entries)
+        results.questions = recipe.skeleton.get(ANSWERS, b"").decode()
 
         results.save(self.out)
         exports.write_feedback(self.out, results)
@@ -165,7 +166,7 @@ def _grade_class(settings: Settings, out: Path, paths: list[Path], roster: list[
         wanted = settings.stage.name if settings.stage else "any lab"
         raise Fault("\n".join([f"None of these has files of {wanted}:", *problems]))
 
-    pool = ThreadPoolExecutor(settings.jobs)
+    pool = ThreadPoolExecutor(settings.jobs * 3 // 2)  # tests spend some of their time asleep
     room = Classroom(settings, out, submissions, roster, Bubblewrap(), tool_versions, pool)
     graded = []
     try:

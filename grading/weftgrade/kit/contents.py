@@ -13,7 +13,7 @@ GRADER = ["Makefile", "grading/*.mk", "grading/*.txt", "grading/*.sh"]
 GRADER_FOLDERS = ["grading/harness", "grading/weftgrade"]
 STAGE = ["README.md", "Makefile", "*.mk", "*.sh", "*.in", "*.map"]
 STAGE_FOLDERS = ["include", "given", "tests"]
-EXTRA_STAGE_FOLDERS = ["demo", "examples", "bench", "tools"]
+EXTRA_STAGE_FOLDERS = ["demo", "examples", "bench", "soak", "tools"]
 
 STAFF_MODULE = re.compile(r"(mutants?|sweep|trial|selftest|walkthrough|lint)\.py")
 LITTER = re.compile(r"(^|/)(\.|#|__pycache__/)|(~|\.(orig|rej|bak|swp|o|patch))$")

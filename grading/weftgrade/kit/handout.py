@@ -18,7 +18,7 @@ from .files import Files, digest, digest_of_files, from_document, mode_of, repla
 
 MANIFEST = ".handout.json"
 FORMAT = 1
-TOP_FILES = ["LICENSE", ".clang-format", ".gitignore"]
+TOP_FILES = ["LICENSE", ".clang-format", ".gitignore", ".gitattributes"]
 STAFF_PAGES = ["docs/instructors.md"]
 
 

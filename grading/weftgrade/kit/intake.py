@@ -16,7 +16,17 @@ MANIFEST = "submission.json"
 FORMAT = 1
 ANSWERS = "ANSWERS.md"
 WORK_FILE = re.compile(r"(^|/)([^./][^/]*\.(c|h|inc|def)|answers\.md)$", re.IGNORECASE)
-COURSE_FOLDERS = {"solution", "given", "include", "tests", "mutants", "demo", "examples", "bench"}
+COURSE_FOLDERS = {
+    "solution",
+    "given",
+    "include",
+    "tests",
+    "mutants",
+    "demo",
+    "examples",
+    "bench",
+    "soak",
+}
 MOST_FILES = 200
 LONGEST_PATH = 200
 

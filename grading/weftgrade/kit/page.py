@@ -86,7 +86,7 @@ def _most_failed(lab: LabResults, entries: list[Entry]) -> Markup:
             name = tag(
                 "span", tag("code", test.name), *[tag("span.chip", "hidden")] * test.is_hidden
             )
-            usual = ", ".join(f"{text} ({n})" for text, n in Counter(failed).most_common(2))
+            usual = ", ".join(f"{n} × {text}" for text, n in Counter(failed).most_common(2))
             share = tag("span.share", _meter(len(failed) / len(entries), "bad"), len(failed))
             rows.append([name, test.task, share, usual])
     table = _table(["Test", "Task", "Students", "Most often"], rows, "Nobody failed a test.")
@@ -95,13 +95,14 @@ def _most_failed(lab: LabResults, entries: list[Entry]) -> Markup:
 
 def _memory(lab: LabResults) -> Markup:
     found: dict[str, dict[str, Failure]] = {}
+    names = {row.student.id: row.student.name for row in lab.rows}
     for row in lab.rows:
         for failure in row.counted.failures if row.counted else ():
             if failure.is_memory:
                 found.setdefault(failure.summary, {}).setdefault(row.student.id, failure)
     rows = []
     for summary, students in sorted(found.items(), key=lambda item: -len(item[1])):
-        first = [_folded(who, failure.explanation) for who, failure in students.items()]
+        first = [_folded(names[who], failure.explanation) for who, failure in students.items()]
         rows.append([summary, len(students), tag("div", *first)])
     table = _table(["Finding", "Students", "Where"], rows, "No memory errors, leaks or crashes.")
     return _card("Memory findings, leaks and crashes", "memory", table)
@@ -112,18 +113,19 @@ def _folded(title: object, text: str) -> Markup:
 
 
 def _attention(lab: LabResults) -> Markup:
-    rows = [[tag("bdi", row.student.id), text] for row in lab.rows for text in row.remarks]
-    return _card("For your attention", "attention", _table(["Student", ""], rows, "Nothing."))
+    rows = [[tag("bdi", row.student.name), text] for row in lab.rows for text in row.remarks]
+    return _card("For your attention", "attention", _table(["Student", "Remark"], rows, "Nothing."))
 
 
-def _answers(text: str) -> Iterator[Markup]:
+def _answers(text: str, questions: str) -> Iterator[Markup]:
     """Headings and paragraphs. The rest of the Markdown stays as it was typed."""
     for paragraph in text.split("\n\n"):
         is_heading = paragraph.startswith("#") and "\n" not in paragraph.strip()
-        yield tag("h5", paragraph.lstrip("# ")) if is_heading else tag("p", paragraph.strip("\n"))
+        kind = "p.quiet" if paragraph.strip() in questions.strip().split("\n\n") else "p"
+        yield tag("h5", paragraph.lstrip("# ")) if is_heading else tag(kind, paragraph.strip("\n"))
 
 
-def _details(entry: Entry) -> Iterator[Markup]:
+def _details(lab: LabResults, entry: Entry) -> Iterator[Markup]:
     facts = {"From": entry.source, "id": entry.claimed_id, "handout": entry.handout}
     yield tag("p.quiet", ", ".join(f"{label} {value}" for label, value in facts.items() if value))
     for remark in filter(None, [entry.problem, *entry.notes]):
@@ -138,7 +140,7 @@ def _details(entry: Entry) -> Iterator[Markup]:
         )
     if entry.score is not None:
         yield tag("h4", "Written answers")
-        yield tag("div.answers", *_answers(entry.answers or "None were handed in."))
+        yield tag("div.answers", *_answers(entry.answers or "None were handed in.", lab.questions))
 
 
 def _coverage(entry: Entry | None, what: str) -> Markup:
@@ -164,7 +166,7 @@ def _student(lab: LabResults, row: Row) -> Markup:
         _coverage(row.counted, "lines"),
         _coverage(row.counted, "branches"),
     )
-    parts = [part for entry in row.entries for part in _details(entry)]
+    parts = [part for entry in row.entries for part in _details(lab, entry)]
     return tag(
         "details.student",
         summary,

@@ -87,6 +87,7 @@ class LabResults:
     task_titles: dict[str, str]
     tests: list[Test]
     rows: list[Row]
+    questions: str = ""  # ANSWERS.md as it was handed out
 
     @property
     def out_of(self) -> int:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from ..terminal import CONTROL
 from ..tools import Fault, option
 
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
@@ -33,7 +34,7 @@ class Table:
 
 
 def _tidy(cell: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", cell).split())
+    return " ".join(CONTROL.sub(" ", unicodedata.normalize("NFC", cell)).split())
 
 
 def _text_of(path: Path) -> str:
@@ -78,7 +79,7 @@ def read_table(path: Path, headings_known: Callable[[list[str]], int], wanted: s
     for line, row in body:
         if any(row[len(keys) :]):
             raise Fault(f"{path}:{line} has more cells than the heading row. Is a quote missing?")
-        if any(row) and row != written:
+        if any(map(words_of, row)) and row != written:
             table.rows.append((f"{path}:{line}", dict(zip(keys, row + [""] * len(keys)))))
     return table
 

@@ -46,6 +46,7 @@ def _confine(job: Job) -> None:
     processes.prctl(processes.PR_SET_DUMPABLE, 0)
     processes.prctl(processes.PR_SET_NO_NEW_PRIVS, 1)
     processes.prctl(processes.PR_SET_CHILD_SUBREAPER, 1)
+    processes.prctl(processes.PR_SET_THP_DISABLE, 1)  # or memory in use would depend on the host
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 gets only the signals that it handles
     CDLL(None).personality(ADDR_NO_RANDOMIZE)  # where allowed; old sanitizers may need it
     os.sched_setaffinity(0, job["cpus"])
