@@ -1,6 +1,8 @@
 /* Task 2.4: making and destroying fibers, without running them. */
 #include <signal.h>
 
+#include <weft/thread.h>
+
 #include "fiber_internal.h"
 #include "fibers.h"
 
@@ -27,6 +29,8 @@ GRADED_TEST(each_thread_has_a_main_fiber, "2.4", 4,
     on_another_thread(look_at_main, &ids[1]);
     on_another_thread(look_at_main, &ids[2]);
     CHECK(ids[0] != ids[1] && ids[1] != ids[2] && ids[0] != ids[2]);
+    test_note("other threads have set up their main fibers");
+    CHECK_EQ(weft_fiber_id(weft_fiber_main()), ids[0]);
 }
 
 GRADED_TEST(new_fiber_is_ready, "2.4", 4,
@@ -82,6 +86,22 @@ GRADED_TEST(fibers_are_counted_and_freed, "2.4", 3,
     CHECK_EQ(weft__pages_mapped(), 0);
 }
 
+static void read_count(void *unused)
+{
+    (void)unused;
+    CHECK_LE(weft_fiber_count(), 1);
+}
+
+/* Nothing orders the two threads, so ThreadSanitizer sees a plain counter whichever runs first. */
+GRADED_TEST(any_thread_may_read_the_count, "2.4", 1,
+            "Threads change and read the count at the same time. Make it atomic, or lock it.")
+{
+    weft_thread *reader;
+    CHECK_OK(weft_thread_create(&reader, read_count, NULL, NULL));
+    weft_fiber_destroy(new_fiber(step, "!"));
+    CHECK_OK(weft_thread_join(reader));
+}
+
 GRADED_TEST(init_accepts_memory_full_of_rubbish, "2.4", 2,
             "Lab 3 calls init and fini on fibers inside its own structs. Set every field that you "
             "keep, count the fiber there, and free only what init took.")
@@ -98,7 +118,7 @@ GRADED_TEST(init_accepts_memory_full_of_rubbish, "2.4", 2,
     CHECK_EQ(weft_fiber_count(), 0);
 }
 
-GRADED_TEST(create_fails_cleanly, "2.4", 4,
+GRADED_TEST(create_fails_cleanly, "2.4", 3,
             "After a failure *out is untouched, the count is unchanged, and nothing is allocated.")
 {
     weft_fiber *const untouched = (weft_fiber *)trail();

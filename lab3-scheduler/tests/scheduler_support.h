@@ -6,6 +6,7 @@
 
 #include "harness.h"
 #include "task.h"
+#include "trap.h"
 
 /* ---- Small tasks (support.c). ---- */
 
@@ -83,16 +84,11 @@ extern struct wrappers {
     atomic_bool no_stacks;
 } wrappers;
 
-/* ---- Making races happen, on one CPU too (races.c). ---- */
+/* ---- Making races happen, on one CPU too (races.c, and trap.h). ---- */
 
 /* Zeroed pages that hold nothing else. */
 void *map_pages(size_t size);
 void unmap_pages(void *pages, size_t size);
-
-/* Calls first(), freezes it at its first write to the page of `object`, and lets another thread
- * call rival() until that returns or waits. Under Valgrind or a sanitizer the two simply run side
- * by side. */
-void race_at_first_write(void *object, void (*first)(void), void (*rival)(void));
 
 /* Fails the test if these pages are touched during body(). */
 void forbid_pages(void *pages, size_t size, void (*body)(void));

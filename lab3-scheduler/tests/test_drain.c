@@ -16,7 +16,7 @@ static void create_scheduler(void)
     scheduler = caller_only();
 }
 
-GRADED_TEST(run_drains_and_can_be_repeated, "3.3", 3,
+GRADED_TEST(run_drains_and_can_be_repeated, "3.3", 2,
             "After a run, `drained`, `dismissed` and `caller_in_run` must be fit for the next.")
 {
     create_scheduler();
@@ -37,7 +37,7 @@ static void spawn_chain(void *unused)
         CHECK_OK(weft_go(spawn_chain, NULL));
 }
 
-GRADED_TEST(stop_runs_work_added_meanwhile, "3.3", 3,
+GRADED_TEST(stop_runs_work_added_meanwhile, "3.3", 2,
             "With use_caller, nobody else will do the work. Stopping is not yet stopped.")
 {
     create_scheduler();
@@ -135,5 +135,48 @@ GRADED_TEST(a_job_without_a_stack_is_not_lost, "3.3", 3,
     CHECK_OK(weft_scheduler_submit(scheduler, 0, record, "b"));
     CHECK_OK(weft_scheduler_run(scheduler));
     CHECK_STR_EQ(trace, "ab");
+    weft_scheduler_destroy(scheduler);
+}
+
+static bool submit_when_drained;
+
+bool __real_weft__is_drained(weft__worker *worker);
+
+bool __wrap_weft__is_drained(weft__worker *worker)
+{
+    bool drained = __real_weft__is_drained(worker);
+    /* While the worker holds the lock, no visitor can get in. */
+    if (drained && submit_when_drained && weft__try_lock(&scheduler->lock)) {
+        weft__unlock(&scheduler->lock);
+        submit_when_drained = false;
+        on_other_thread(submit_count_task, scheduler);
+    }
+    return drained;
+}
+
+static bool tickle_nobody(weft__worker *worker)
+{
+    (void)worker;
+    return false;
+}
+
+static void sleep_only_with_mail(weft__worker *worker, weft_time deadline)
+{
+    if (!weft__has_mail(worker))
+        must_not_sleep(worker, deadline);
+}
+
+GRADED_TEST(stop_runs_a_job_that_comes_as_the_worker_drains, "3.3", 2,
+            "A job came between weft__is_drained and the lock. Who looks for news? And is the "
+            "worker still `dismissed` from an earlier run?")
+{
+    create_scheduler();
+    wrappers.instead_of_sleep = sleep_only_with_mail;
+    wrappers.instead_of_tickle = tickle_nobody;
+    CHECK_OK(weft_scheduler_run(scheduler));
+    submit_when_drained = true;
+    CHECK_OK(weft_scheduler_stop(scheduler));
+    if (!submit_when_drained && tasks_done == 0)
+        FAIL("stop returned, and a job that the scheduler had accepted never ran");
     weft_scheduler_destroy(scheduler);
 }

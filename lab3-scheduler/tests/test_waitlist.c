@@ -17,6 +17,7 @@ static void wait_in_list(void *arg)
     struct member *member = arg;
     weft__wait_node *node = &weft__waiter_self()->node;
     node->data = member;
+    node->dropped = false;
     weft__lock(&lock);
     member->token = weft_park_prepare();
     weft__waitlist_add(&list, node, member->token);
@@ -51,6 +52,7 @@ GRADED_TEST(waitlist_is_first_come_first_served, "3.7", 1,
         CHECK_NOT_NULL(node);
         CHECK_PTR_EQ(node->data, &members[i]);
         CHECK(node->claimed);
+        CHECK(!node->dropped);
         CHECK_EQ(weft_wake(members[i].token, -1), -ESTALE);
         weft__deliver(node->token.waiter, i);
     }
@@ -59,12 +61,13 @@ GRADED_TEST(waitlist_is_first_come_first_served, "3.7", 1,
 }
 
 GRADED_TEST(waitlist_skips_waits_that_are_over, "3.7", 2,
-            "A timeout has won the first wait, but its node is still there. Keep going, and "
-            "remember that its owner will call leave.")
+            "A timeout has won the first wait, but its node is still there. Pass it to "
+            "weft__node_dropped, keep going, and remember that its owner will call leave.")
 {
     park_three_members();
     CHECK_OK(weft_wake(members[0].token, -ETIMEDOUT));
     CHECK_EQ(weft__waitlist_wake_all(&list, 5), 2);
+    CHECK(members[0].token.waiter->node.dropped);
     CHECK(weft__waitlist_is_empty(&list));
     CHECK_OK(weft_scheduler_submit(scheduler, 0, record, "."));
     finish("abc.");

@@ -40,8 +40,8 @@ const char *advance_to(weft_time time);
 // Moves the clock and collects the one timer that must then be due. The caller fires it.
 weft_timer *collect_one_at(weft_time time);
 
-// Runs call(timer), stops it inside the heap, and has a second thread start another timer.
-// Fails if that thread gets into the heap too.
+// Runs call(timer), stops it at each use of the heap in turn, and has a second thread start another
+// timer. Fails if that thread gets into the heap too.
 void check_holds_the_lock(const char *name, void (*call)(weft_timer *timer));
 
 // Which calls the model test makes. Each level includes those before it.

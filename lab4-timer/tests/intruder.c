@@ -1,12 +1,14 @@
 // Finds a missing lock without luck: one thread is held inside the heap while another tries to
-// get in. The linker sends timer.c's calls of the heap through the wrappers below.
+// get in. The linker sends calls of the heap, and of weft__agenda_forget, through the wrappers
+// below.
 #include <weft/thread.h>
 
 #include "fake_clock.h"
-#include "heap.h"
+#include "timer_internal.h"
 
 static const char *_Atomic call_name;
-static atomic_bool armed, occupied, intruder_done;
+static atomic_int entries_left; // until the one at which the caller is held
+static atomic_bool occupied, intruder_done;
 static weft_thread *intruder;
 static weft_timer *intruders_timer;
 
@@ -20,8 +22,8 @@ static void intrude(void *unused)
 static void enter_heap(void)
 {
     if (occupied)
-        FAIL("a second thread used the heap while %s was inside it", call_name);
-    if (!armed || !atomic_exchange(&armed, false))
+        FAIL("a second thread used the agenda while %s was inside it", call_name);
+    if (entries_left == 0 || --entries_left > 0)
         return;
     occupied = true;
     CHECK_OK(weft_thread_create(&intruder, intrude, NULL, NULL));
@@ -41,20 +43,24 @@ GUARD(int, weft__heap_reserve, (weft__heap * heap, size_t count), (heap, count))
 GUARD(void, weft__heap_insert, (weft__heap * heap, weft__heap_node *node), (heap, node))
 GUARD(void, weft__heap_remove, (weft__heap * heap, weft__heap_node *node), (heap, node))
 GUARD(weft__heap_node *, weft__heap_first, (const weft__heap *heap), (heap))
+GUARD(void, weft__agenda_forget, (weft_timer * timer), (timer))
 
 void check_holds_the_lock(const char *name, void (*call)(weft_timer *timer))
 {
     test_note("%s", name);
-    open_set();
-    weft_timer *timer = started("a", 10);
-    intruders_timer = named("b", NULL);
     call_name = name;
-    intruder = NULL;
-    intruder_done = false;
-    armed = true;
-    call(timer);
-    armed = false;
-    if (intruder)
-        CHECK_OK(weft_thread_join(intruder));
-    close_set();
+    int entry = 0;
+    do {
+        open_set();
+        weft_timer *timer = started("a", 10);
+        intruders_timer = named("b", NULL);
+        intruder = NULL;
+        intruder_done = false;
+        entries_left = ++entry;
+        call(timer);
+        entries_left = 0;
+        if (intruder)
+            CHECK_OK(weft_thread_join(intruder));
+        close_set();
+    } while (intruder);
 }

@@ -120,21 +120,32 @@ static int64_t cpu_time(void)
     return now.tv_sec * WEFT_SECOND + now.tv_nsec;
 }
 
-// The CPU time of the best of five rounds of moving nodes, in a heap of `count`.
-static int64_t cost_of_moves(size_t count)
+// The CPU time of one batch of moves. It goes on until the clock has moved, which on some systems
+// happens only at each timer tick.
+static int64_t time_moves(size_t count)
 {
-    fill(count, WEFT_SECOND);
-    int64_t best = INT64_MAX;
-    for (int round = 0; round < 5; round++) {
-        int64_t began = cpu_time();
-        for (int move = 0; move < 4000; move++) {
+    int64_t began = cpu_time(), spent, batches = 0;
+    do {
+        for (int move = 0; move < 1000; move++) {
             weft__heap_node *node = &nodes[test_random_below(count)];
             weft__heap_remove(heap, node);
             node->deadline = (weft_time)test_random_below(WEFT_SECOND);
             weft__heap_insert(heap, node);
             CHECK_NOT_NULL(weft__heap_first(heap));
         }
-        int64_t cost = cpu_time() - began;
+        batches++;
+    } while ((spent = cpu_time() - began) < WEFT_MILLISECOND);
+    return spent / batches;
+}
+
+// The best of five rounds, in a heap of `count`.
+static int64_t cost_of_moves(size_t count)
+{
+    fill(count, WEFT_SECOND);
+    time_moves(count); // warms the cache, and ends just after a tick
+    int64_t best = INT64_MAX;
+    for (int round = 0; round < 5; round++) {
+        int64_t cost = time_moves(count);
         best = cost < best ? cost : best;
     }
     discard();

@@ -3,6 +3,7 @@
 
 #include "fake_clock.h"
 #include "timer_internal.h"
+#include "trap.h"
 
 static weft_lifetime *owner;
 static weft_timer *timer;
@@ -40,7 +41,7 @@ GRADED_TEST(watcher_cannot_revive_the_object, "4.5", 2,
     CHECK_STR_EQ(names_fired(), "");
 }
 
-GRADED_TEST(timer_stops_when_its_owner_is_gone, "4.5", 3,
+GRADED_TEST(timer_stops_when_its_owner_is_gone, "4.5", 2,
             "Ask about the owner in weft_timer_fire: it can go after the timer was collected.")
 {
     open_set();
@@ -98,6 +99,55 @@ static void count_end(void *unused)
     ends++;
 }
 
+static void borrow(void)
+{
+    borrowed += weft__lifetime_try_retain(owner);
+}
+
+static void release(void)
+{
+    weft_lifetime_release(owner);
+}
+
+static void retain(void)
+{
+    weft_lifetime_retain(owner);
+}
+
+// Races two calls on a watched object, and then gives up the references that must be left.
+static void check_race(size_t references, void (*first)(void), void (*rival)(void), size_t left)
+{
+    ends = 0;
+    borrowed = 0;
+    CHECK_OK(weft_lifetime_create(&owner, count_end, NULL));
+    weft__lifetime_watch(owner);
+    while (--references > 0)
+        retain();
+    race_at_first_write(owner, first, rival);
+    for (left += borrowed; left > 0; left--) {
+        CHECK_EQ(ends, 0);
+        release();
+    }
+    CHECK_EQ(ends, 1);
+    weft__lifetime_unwatch(owner);
+}
+
+GRADED_TEST(counts_change_in_one_step, "4.5", 2,
+            "One thread was stopped between reading the count and writing it, and another came.")
+{
+    test_note("the last reference goes during weft__lifetime_try_retain");
+    check_race(1, borrow, release, 0);
+    test_note("another reference comes during weft__lifetime_try_retain");
+    check_race(1, borrow, retain, 2);
+    CHECK_EQ(borrowed, 1);
+    test_note("a watcher takes a reference during the last release");
+    check_race(1, release, borrow, 0);
+    test_note("the last two references go together");
+    check_race(2, release, release, 0);
+    test_note("two references come together");
+    check_race(1, retain, retain, 3);
+}
+
 static void borrow_until_gone(void *unused)
 {
     (void)unused;
@@ -109,7 +159,7 @@ static void borrow_until_gone(void *unused)
     weft__lifetime_unwatch(owner);
 }
 
-GRADED_TEST(lifetime_ends_once_among_threads, "4.5", 2,
+GRADED_TEST(lifetime_ends_once_among_threads, "4.5", 1,
             "\"If it is not 0, add 1\" must be one atomic step, and so must \"take 1, is it 0?\".")
 {
     for (size_t round = 0; round < scaled(100, 3); round++) {

@@ -1,4 +1,6 @@
 // Task 4.2: one-shot timers and their set.
+#include <weft/thread.h>
+
 #include "fake_clock.h"
 #include "timer_internal.h"
 
@@ -132,7 +134,7 @@ GRADED_TEST(timer_rejects_bad_arguments, "4.2", 1, "A call that fails must chang
     close_set();
 }
 
-GRADED_TEST(only_create_needs_memory, "4.2", 3,
+GRADED_TEST(only_create_needs_memory, "4.2", 2,
             "Reserve a place for every timer that exists, pending or not. Undo all on failure.")
 {
     int result;
@@ -157,6 +159,66 @@ GRADED_TEST(only_create_needs_memory, "4.2", 3,
     for (size_t i = 0; i < 100; i++)
         weft_timer_destroy(timers[i]);
     CHECK_EQ(fault_clear(), 0);
+    close_set();
+}
+
+enum {
+    MANY = 100 // enough for the agenda to use its wheel
+};
+
+static void restart_and_destroy(void *unused)
+{
+    (void)unused;
+    CHECK_OK(weft_timer_start(timer, WEFT_SECOND));
+    weft_timer_destroy(timer);
+}
+
+static weft_time read_fake_clock(void *unused)
+{
+    (void)unused;
+    return fake_now;
+}
+
+// They all have one deadline, so a timer that joins them is the first in their slot.
+static void check_left_the_slot(weft_timer *const others[MANY], uintptr_t link_of_freed)
+{
+    for (size_t i = 0; i < MANY; i++) {
+        if ((uintptr_t)others[i]->slot_link == link_of_freed)
+            FAIL("a timer was freed while the agenda's wheel still pointed to it");
+    }
+}
+
+GRADED_TEST(freed_timer_leaves_the_wheel, "4.2", 2,
+            "Pass the options to weft__agenda_init. Its wheel keeps a pointer even to a timer that "
+            "was removed, until weft__agenda_forget. Which two calls can free a timer?")
+{
+    weft_timers_options options = {.now = read_fake_clock, .may_wake_early = true};
+    CHECK_OK(weft_timers_create(&set, &options));
+    weft_timer *others[MANY];
+    for (size_t i = 0; i < MANY; i++) {
+        others[i] = timer_calling(record_name, "", NULL);
+        CHECK_OK(weft_timer_start(others[i], WEFT_SECOND));
+    }
+    CHECK_NOT_NULL(others[MANY - 1]->slot_link);
+
+    test_note("a pending timer is destroyed");
+    timer = timer_calling(record_name, "a", NULL);
+    uintptr_t link = (uintptr_t)&timer->next_in_slot;
+    restart_and_destroy(NULL);
+    check_left_the_slot(others, link);
+
+    test_note("a timer starts itself again and destroys itself in its callback");
+    timer = timer_calling(restart_and_destroy, NULL, NULL);
+    link = (uintptr_t)&timer->next_in_slot;
+    CHECK_OK(weft_timer_start(timer, 0));
+    weft_timer_fire(collect_one_at(0));
+    check_left_the_slot(others, link);
+
+    for (size_t i = 1; i < MANY; i++)
+        weft_timer_destroy(others[i]);
+    CHECK_PTR_EQ(collect_one_at(WEFT_SECOND), others[0]);
+    weft_timer_fire(others[0]);
+    weft_timer_destroy(others[0]);
     close_set();
 }
 
@@ -188,7 +250,7 @@ static void collect(weft_timer *unused)
     CHECK_STR_EQ(advance_to(10), "a");
 }
 
-GRADED_TEST(set_is_locked_in_every_call, "4.2", 3,
+GRADED_TEST(set_is_locked_in_every_call, "4.2", 2,
             "Any thread may make any call. Even a call that only reads needs the set's lock.")
 {
     check_holds_the_lock("weft_timer_create", create);
@@ -199,7 +261,46 @@ GRADED_TEST(set_is_locked_in_every_call, "4.2", 3,
     check_holds_the_lock("weft_timer_destroy", destroy_named);
 }
 
-GRADED_TEST(set_agrees_with_the_model, "4.2", 4,
+static void ask_count(void *unused)
+{
+    (void)unused;
+    CHECK_LE(weft_timers_count(set), 1);
+}
+
+static void fire(void *collected)
+{
+    weft_timer_fire(collected);
+}
+
+static void destroy_set(void *unused)
+{
+    (void)unused;
+    weft_timers_destroy(set);
+}
+
+// Only the set's lock orders the two, so ThreadSanitizer sees its absence whichever runs first.
+static void start_beside(weft_fn call)
+{
+    weft_thread *thread;
+    CHECK_OK(weft_thread_create(&thread, call, timer, NULL));
+    int result = weft_timer_start(timer, 10);
+    CHECK_OK(weft_thread_join(thread));
+    CHECK(result == 0 || (call == destroy_set && result == -ESHUTDOWN));
+}
+
+GRADED_TEST(set_is_locked_away_from_the_heap_too, "4.2", 1,
+            "Counting, firing and destroying the set use no heap, but they do use shared state.")
+{
+    open_set();
+    timer = timer_calling(record_name, "a", NULL);
+    start_beside(ask_count);
+    collect_one_at(10);
+    start_beside(fire);
+    start_beside(destroy_set);
+    weft_timer_destroy(timer);
+}
+
+GRADED_TEST(set_agrees_with_the_model, "4.2", 3,
             "Follow the printed steps on paper, with each timer's scheduled, due and collected.")
 {
     compare_with_model(MODEL_BASIC);
