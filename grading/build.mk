@@ -18,6 +18,7 @@ $(call require_one_of,VARIANT,release debug asan tsan coverage)
 # Valgrind 3.19 cannot read clang's DWARF 5.
 WEFT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -g -gdwarf-4
 ALL_CFLAGS = $(WEFT_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(variant_$(VARIANT))
+link_tsan := -Wl,--version-script=grading/tsan.map
 # Lazy binding would run the dynamic linker on a fiber's small stack.
 LINK = $(CC) -pthread $(CFLAGS) $(variant_$(VARIANT)) -Wl,-z,now $(LDFLAGS)
 
@@ -87,6 +88,6 @@ plan:
 	$(info tests=$(call files,$(STAGE)/tests,*.c))
 	$(info own_tests=$(call files,$(STAGE)/$(FROM),test_*.c))
 	$(info compile=$(CC) $(ALL_CFLAGS) $(call stage_includes,$(STAGE)))
-	$(info link=$(LINK))
+	$(info link=$(LINK) $(link_$(VARIANT)))
 	$(info libraries=-lcunit -ldl -lm $(LDLIBS))
 	@:

@@ -10,17 +10,9 @@ from ..settings import Settings
 from ..tools import Fault
 from . import additions, contents
 from .files import Files, mode_of, replace_file
-from .jails import Bubblewrap
-from .lab import Recipe, prepare, recipe_of
-from .marking import require_full_marks_for_reference
-from .preflight import check_host, require_valgrind
-
-
-def _try_hidden_tests(settings: Settings, recipe: Recipe) -> None:
-    """Here, because the lab's own reference is not in the zip."""
-    print("Trying the hidden tests on the reference")
-    versions, jail, cache = check_host(settings), Bubblewrap(), settings.build / "gradescope/cache"
-    require_full_marks_for_reference(jail, prepare(jail, recipe, versions, cache), cache)
+from .lab import recipe_of
+from .marking import reference_work
+from .preflight import require_valgrind
 
 
 def _zip(files: Files) -> bytes:
@@ -42,8 +34,6 @@ def gradescope(settings: Settings) -> int:
     require_valgrind(settings)
     additions.visible_points(stage)  # refuses a name that no test has
     recipe = recipe_of(settings, stage, measures_coverage=False)
-    if recipe.hidden:
-        _try_hidden_tests(settings, recipe)
 
     about = {
         "version": contents.course_version(),
@@ -54,6 +44,7 @@ def gradescope(settings: Settings) -> int:
     }
     files = {f"course/{name}": content for name, content in recipe.files.items()}
     files |= {f"hidden/{name}": content for name, content in recipe.hidden.items()}
+    files |= {f"reference/{name}": content for name, content in reference_work(stage).items()}
     files["autograder.json"] = json.dumps(about, indent=1).encode()
     for script in c_files(Path(__file__).with_name("gradescope"), "*.sh"):
         files[script.name.replace("run_autograder.sh", "run_autograder")] = script.read_bytes()

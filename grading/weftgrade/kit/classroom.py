@@ -19,7 +19,7 @@ from .files import path_option, replace_file
 from .intake import ANSWERS, Submission, take_in
 from .jails import Bubblewrap
 from .lab import Lab, prepare, recipe_of
-from .marking import Marks, code_of, mark_once, require_full_marks_for_reference, saved_marks
+from .marking import Marks, code_of, mark_once, reference_work, require_full_marks, saved_marks
 from .page import render
 from .preflight import check_host
 from .records import Entry, LabResults, Row, Test, load_results
@@ -71,7 +71,7 @@ class Classroom:
         recipe = recipe_of(self.settings, stage, measures_coverage=True)
         lab = prepare(self.jail, recipe, self.tool_versions, self.cache)
         additions.require_known(stage, points, {case.name for case in lab.cases})
-        require_full_marks_for_reference(self.jail, lab, self.cache)
+        require_full_marks(self.jail, lab, reference_work(stage), self.cache)
 
         tests = [
             Test(case.name, case.task, case.points, part.is_hidden)

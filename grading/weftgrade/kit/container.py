@@ -13,7 +13,7 @@ from .files import Files, replace_file
 from .intake import take_in
 from .jails import PATH, Account
 from .lab import Lab, Recipe, prepare
-from .marking import Marks, code_of, mark, results_of
+from .marking import Marks, code_of, mark, require_full_marks, results_of
 
 # Gradescope's default limit is 600 s, and a run that reaches it scores nothing.
 DEFAULT_SECONDS = 540
@@ -99,7 +99,7 @@ def main(step: str) -> int:
     autograder = Autograder()
     try:
         if step == "prepare":
-            autograder.prepare()
+            require_full_marks(*autograder.prepare(), _files_in(Path("reference")), Path("cache"))
         else:
             autograder.grade()
     except Fault as fault:

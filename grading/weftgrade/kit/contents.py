@@ -9,7 +9,7 @@ from ..skeleton import solution_files
 from ..tools import Fault, read_text
 from .files import Files
 
-GRADER = ["Makefile", "grading/*.mk", "grading/*.txt", "grading/*.sh"]
+GRADER = ["Makefile", "grading/*.mk", "grading/*.txt", "grading/*.sh", "grading/*.map"]
 GRADER_FOLDERS = ["grading/harness", "grading/weftgrade"]
 STAGE = ["README.md", "Makefile", "*.mk", "*.sh", "*.in", "*.map"]
 STAGE_FOLDERS = ["include", "given", "tests"]

@@ -54,6 +54,6 @@ def fill_in(entry: Entry, lab: Lab, work: Files, marks: Marks, points: Mapping[s
     entry.failures = [_failure(result, shown) for result, shown in results if result.is_failure]
     entry.compiler, entry.coverage = marks.compiler, marks.coverage
     entry.answers = _text(work.get(ANSWERS, b""))[:LONGEST_ANSWERS]
-    entry.is_reference = is_reference(work, reference_work(lab))
+    entry.is_reference = is_reference(work, reference_work(lab.recipe.stage))
     if marks.stopped:
         entry.notes.append(f"Grading stopped early. {excerpt(marks.stopped, 6)}")

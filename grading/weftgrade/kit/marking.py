@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from ..course import Stage
 from ..outcome import Kind, Outcome
 from ..runner import Case
 from ..scoring import Result, repriced
@@ -122,14 +123,13 @@ def mark_once(jail: Jail, lab: Lab, work: Files, cache: Path) -> Marks:
     return Marks(**json.loads(saved.read_bytes()))
 
 
-def reference_work(lab: Lab) -> Files:
-    files = contents.reference_files(lab.recipe.stage)
+def reference_work(stage: Stage) -> Files:
+    files = contents.reference_files(stage)
     return {Path(name).name: content for name, content in files.items()}
 
 
-def require_full_marks_for_reference(jail: Jail, lab: Lab, cache: Path) -> None:
-    """Finds a wrong hidden test, and whatever else this host would hold against everybody."""
-    work = reference_work(lab)
+def require_full_marks(jail: Jail, lab: Lab, work: Files, cache: Path) -> None:
+    """On the reference, finds a wrong hidden test or whatever else everybody would fail."""
     marks = mark_once(jail, lab, work, cache)
     for result, _ in results_of(lab, marks, {}):
         if result.is_failure:
