@@ -137,26 +137,57 @@ void check_takes_the_lock(const char *name, weft_fn call)
     locking_call = call;
     call_returned = false;
     weft__lock(&entry->lock);
+    uint32_t generation = entry->generation;
     CHECK_OK(weft_thread_create(&thread, make_call, NULL, NULL));
     WAIT_UNTIL(call_returned || thread_is_asleep(weft_thread_id(thread)));
     if (call_returned)
         FAIL("%s returned while another thread held the entry's lock", name);
+    if (entry->generation != generation)
+        FAIL("%s raised the generation before it had the entry's lock", name);
     weft__unlock(&entry->lock);
     CHECK_OK(weft_thread_join(thread));
 }
 
-void check_notices_forget_at_the_lock(weft_fn how)
+static atomic_int forgetful_thread;
+
+// Stands in for another thread, which forgets `ours` the moment that this one lets go of its lock.
+void __real_weft__unlock_contended(weft__mutex *lock);
+void __wrap_weft__unlock_contended(weft__mutex *lock)
 {
+    __real_weft__unlock_contended(lock);
+    if (forgetful_thread != test_thread_id() || lock != &ref_to(ours).entry->lock)
+        return;
+    forgetful_thread = 0;
+    weft__fd *entry = ref_to(ours).entry;
+    weft__lock(lock);
+    weft__fd_next_generation(entry);
+    weft__side_wake(&entry->sides[weft__side_index(WEFT_READ)], -EBADF);
+    weft__unlock(lock);
+}
+
+static void check_notices_forget(weft_fn how, bool before)
+{
+    test_note("the descriptor is forgotten just %s the entry's lock",
+              before ? "before the waiter takes" : "as the waiter releases");
     open_pair();
     weft_scheduler *scheduler = scheduler_apart(1);
     weft__fd *entry = ref_to(ours).entry;
     watch reader = {.event = WEFT_READ};
     weft__lock(&entry->lock);
     begin_apart(scheduler, 0, how, &reader);
-    weft__fd_next_generation(entry);
+    if (before)
+        weft__fd_next_generation(entry);
+    else
+        forgetful_thread = reader.thread;
     weft__unlock(&entry->lock);
     WAIT_UNTIL(reader.ends);
     weft_scheduler_destroy(scheduler);
     CHECK_ENDED(reader, -EBADF);
     close_pair();
+}
+
+void check_notices_forget_at_the_lock(weft_fn how)
+{
+    check_notices_forget(how, true);
+    check_notices_forget(how, false);
 }

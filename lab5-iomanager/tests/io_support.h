@@ -55,8 +55,8 @@ void begin_apart(weft_scheduler *scheduler, int worker, weft_fn how, watch *watc
 // Fails unless call(NULL), on another thread, waits for the lock of the entry of `ours`.
 void check_takes_the_lock(const char *name, weft_fn call);
 
-// Runs `how` while the entry is locked, and forgets the descriptor before unlocking it. The wait
-// must then end with -EBADF.
+// Forgets the descriptor just before `how` takes the entry's lock, and in a second run just after
+// it first releases it. Both waits must end with -EBADF.
 void check_notices_forget_at_the_lock(weft_fn how);
 
 #endif

@@ -170,7 +170,8 @@ static void report_readable(void *unused)
 }
 
 GRADED_TEST(waiting_and_waking_hold_the_entrys_lock, "5.4", 2,
-            "\"Not stale\" is true only while you hold the lock: take it first, and then ask.")
+            "\"Not stale\" is true only while you hold the lock: take it, ask, and keep it until "
+            "you are in the list.")
 {
     check_notices_forget_at_the_lock(wait_as_task);
     check_takes_the_lock("weft__io_ready", report_readable);
