@@ -19,7 +19,32 @@ static struct {
     int error;                   /* to fail with once; EMFILE lasts until the test clears it */
     int failures;                /* injected or real */
     unsigned then_fail_alloc_at; /* for fault_alloc, after the next success */
+    bool paced;                  /* the same error may not come twice within a millisecond */
+    int starved;                 /* how many more calls find that there is no memory at all */
 } accepts;
+
+static void check_pace(int error)
+{
+    static int last_error;
+    static weft_time last_time;
+    weft_time now = weft_now();
+    if (error && error == last_error && now - last_time < WEFT_MILLISECOND)
+        FAIL("accept failed twice within a millisecond (%s): the server did not pause",
+             strerror(error));
+    last_error = error;
+    last_time = now;
+}
+
+/* Every allocation fails until the last of these calls, which shuts the listener down. */
+static int starve(void)
+{
+    fault_clear();
+    if (--accepts.starved > 0)
+        fault_alloc(FAULT_EVERY);
+    else
+        CHECK_OK(shutdown(listener, SHUT_RDWR));
+    return ENOMEM;
+}
 
 int __real_accept4(int fd, struct sockaddr *address, socklen_t *size, int flags);
 
@@ -27,10 +52,12 @@ int __wrap_accept4(int fd, struct sockaddr *address, socklen_t *size, int flags)
 {
     if (!accepts.watched)
         return __real_accept4(fd, address, size, flags);
-    int error = errno = accepts.error;
+    int error = errno = accepts.starved ? starve() : accepts.error;
     if (error != EMFILE)
         accepts.error = 0;
     int result = error ? -1 : __real_accept4(fd, address, size, flags);
+    if (accepts.paced)
+        check_pace(result < 0 ? errno : 0);
     if (result < 0 && ++accepts.failures > 100000)
         FAIL("accept has failed 100,000 times: the server is spinning");
     if (result >= 0 && accepts.then_fail_alloc_at)
@@ -187,7 +214,7 @@ static void serve_a_crowd(void *unused)
     CHECK_EQ(served, 2 * count);
 }
 
-GRADED_TEST(server_serves_many_clients_at_once, "7.4", 4,
+GRADED_TEST(server_serves_many_clients_at_once, "7.4", 3,
             "Every connection needs a task, and its own copy of the descriptor's number: the loop "
             "accepts many more before the first of those tasks runs.")
 {
@@ -248,7 +275,7 @@ static void wait_for_failures(pending_call *server, int count)
         CHECK(is_waiting(server));
 }
 
-TASK_TEST(server_survives_emfile_without_spinning, "7.4", 3,
+TASK_TEST(server_survives_emfile_without_spinning, "7.4", 2,
           "With no descriptor to spare, the client stays in the backlog and accept fails again at "
           "once. Sleep for a millisecond or more between tries.")
 {
@@ -256,23 +283,74 @@ TASK_TEST(server_survives_emfile_without_spinning, "7.4", 3,
     int client = connect_client();
     struct rlimit limit;
     CHECK_OK(getrlimit(RLIMIT_NOFILE, &limit));
-    accepts.watched = true;
+    accepts.watched = accepts.paced = true;
     /* Valgrind only imitates the limit, and drops the connection. */
     if (under_valgrind())
         accepts.error = EMFILE;
     else
         CHECK_OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){client, limit.rlim_max}));
 
-    weft_time began = weft_now();
     pending_call *server = start_call(A_TASK, serve, 0);
     wait_for_failures(server, 5);
-    CHECK_GE(weft_now() - began, (accepts.failures - 2) * WEFT_MILLISECOND);
 
     accepts.error = 0;
     CHECK_OK(setrlimit(RLIMIT_NOFILE, &limit));
     CHECK(ask(client, 1));
     hang_up(client);
     stop(server);
+}
+
+TASK_TEST(server_does_not_spin_on_a_nonblocking_listener, "7.4", 1,
+          "Here accept gives EAGAIN without having waited. Pause as for any other error.")
+{
+    open_listener();
+    CHECK_OK(fcntl(listener, F_SETFL, O_NONBLOCK));
+    accepts.watched = accepts.paced = true;
+    pending_call *server = start_call(A_TASK, serve, 0);
+    CHECK_OK(weft_sleep(15 * A_MOMENT));
+    CHECK(is_waiting(server));
+    CHECK_OK(browse(1));
+    stop(server);
+}
+
+TASK_TEST(server_pauses_even_without_memory, "7.4", 1,
+          "weft_sleep needs memory for its timer, and fails at once without it. What does your "
+          "hooked usleep do then?")
+{
+    open_listener();
+    accepts.watched = accepts.paced = true;
+    accepts.starved = 6;
+    CHECK_OK(serve(0));
+    CHECK_EQ(accepts.starved, 0);
+    CHECK_OK(close(listener));
+}
+
+static int turns_while_starved;
+
+static void count_turns_while_starved(void *unused)
+{
+    (void)unused;
+    for (; accepts.starved; weft_yield())
+        turns_while_starved += accepts.failures > 0;
+}
+
+static void check_turns_while_starved(void *unused)
+{
+    (void)unused;
+    open_listener();
+    accepts.watched = true;
+    accepts.starved = 6;
+    CHECK_OK(weft_go(count_turns_while_starved, NULL));
+    weft_yield(); /* it gets its stack while there is memory */
+    CHECK_OK(serve(0));
+    CHECK_GE(turns_while_starved, 3);
+    CHECK_OK(close(listener));
+}
+
+/* They are the ones that can give memory back. */
+TEST(server_without_memory_lets_other_tasks_run)
+{
+    run_on_one_worker(check_turns_while_starved);
 }
 
 TASK_TEST(server_outlives_passing_errors, "7.4", 2,
