@@ -19,7 +19,8 @@ int weft_listen(const char *address, uint16_t *port);
  *
  * When descriptors or memory run out it waits a little and tries again, so clients wait in the
  * backlog; one that it has accepted and cannot start a task for is closed. A connection that fails
- * before it is accepted, or a timeout on the listener, does not stop it.
+ * before it is accepted, or a timeout on the listener, does not stop it. A listener that is
+ * non-blocking works too, but is only tried again after each such pause.
  *
  * It stops accepting when the listener is shut down or closed, and then returns 0; or when the
  * calling task is cancelled, and then returns -ECANCELED. Either way it returns only after every
