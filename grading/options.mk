@@ -38,7 +38,5 @@ ifeq ($(FROM),solution)
 $(foreach s,$(if $(STAGE),$(call stages_through,$(STAGE)),$(STAGES)),$(if $(wildcard $s/solution), \
     ,$(error FROM=solution: this copy of the course has no $s/solution)))
 else ifeq ($(BASE),solution)
-$(foreach s,$(filter-out $(or $(STAGE),$(lastword $(STAGES))), \
-    $(call stages_through,$(or $(STAGE),$(lastword $(STAGES))))),$(if $(wildcard $s/solution), \
-    ,$(error BASE=solution: this copy of the course has no $s/solution)))
+$(if $(STAGES_WITH_REFERENCE),,$(error BASE=solution: this copy of the course has no references))
 endif

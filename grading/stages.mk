@@ -27,10 +27,12 @@ stage_sources = $(filter-out $1/given/defaults.c $1/given/context_%.S \
         $1/$2/context_ucontext.c $1/$2/test_%.c, \
     $(call files,$1/given,*.c) $(call files,$1/given,*.S) $(call files,$1/$2,*.c))
 
+STAGES_WITH_REFERENCE := $(patsubst %/solution,%,$(wildcard $(STAGES:=/solution)))
+
 # $(call tree_of,EARLIER,STAGE,TREE): the tree that supplies EARLIER when STAGE is built from TREE.
 # The grader lists in STAND_INS the labs whose reference replaces the student's.
 tree_of = $(if $(filter-out $2,$(filter $1,$(STAND_INS) \
-    $(if $(filter solution,$(BASE)),$(STAGES)))),solution,$3)
+    $(if $(filter solution,$(BASE)),$(STAGES_WITH_REFERENCE)))),solution,$3)
 
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 CONTEXT_STAGE := $(firstword $(subst /, ,$(wildcard $(STAGES:=/given/context_*.S))))

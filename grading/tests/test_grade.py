@@ -188,6 +188,13 @@ class EarlierLabs(CheckoutTest):
         self.assertIn("fails its own tests (the reference stands in): lab1-box", report)
         self.assertEqual(self.course.score, 100)
 
+    def test_base_keeps_the_students_lab_where_there_is_no_reference(self):
+        shutil.rmtree(self.course.path("lab1-box/solution"))
+        self.course.quick_grade("LAB=2", "BASE=solution")
+        self.assertEqual(self.course.score, 100)
+        shutil.rmtree(self.course.path("lab2-label/solution"))
+        self.assertIn("has no references", self.course.fail("grade", "LAB=2", "BASE=solution"))
+
     def test_without_a_reference_the_report_still_names_the_lab(self):
         self.break_lab_1()
         shutil.rmtree(self.course.path("lab1-box/solution"))
