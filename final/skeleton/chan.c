@@ -30,7 +30,8 @@ int weft__chan_put(weft_chan *chan, void *value, weft__wait_node **partner)
     WEFT_TODO("7.1", chan, value, partner);
 }
 
-/* With the lock held: a receive that does not wait. On failure *value is untouched. */
+/* With the lock held: a receive that does not wait. `value` is never NULL here. On failure *value
+ * is untouched. */
 int weft__chan_take(weft_chan *chan, void **value, weft__wait_node **partner)
 {
     WEFT_TODO("7.1", chan, value, partner);

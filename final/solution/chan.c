@@ -104,7 +104,8 @@ int weft__chan_put(weft_chan *chan, void *value, weft__wait_node **partner)
     // END TASK
 }
 
-/* With the lock held: a receive that does not wait. On failure *value is untouched. */
+/* With the lock held: a receive that does not wait. `value` is never NULL here. On failure *value
+ * is untouched. */
 int weft__chan_take(weft_chan *chan, void **value, weft__wait_node **partner)
 {
     // BEGIN TASK 7.1

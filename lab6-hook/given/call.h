@@ -133,7 +133,9 @@ static inline bool weft__send_begin(weft__call *call, int fd, int flags)
 /* weft__retry or weft__retry_all, as `flags` and the kind of socket require. */
 ssize_t weft__receive(weft__call *call, int flags);
 
-/* For an attempt to send: the flags to give the kernel, and what to make of its answer. */
+/* For an attempt to send; both take the caller's own `flags`. The first gives the flags for the
+ * kernel, MSG_DONTWAIT among them. The second turns what libc's call returned, with errno as it
+ * left it, into the attempt's result. */
 int weft__send_flags(const weft__call *call, int flags);
 ssize_t weft__send_result(weft__call *call, const struct sockaddr *address, int flags,
                           ssize_t from_libc);

@@ -19,7 +19,7 @@ WEFT_BEGIN_DECLS
  * fn runs there. 0 workers means one for each usable CPU. Returns 0 when every task has ended and
  * no timer or callback is pending. -EINVAL if fn is NULL; -EDEADLK from inside a task; -ENOSYS,
  * with the reason on standard error, if the program's calls do not reach the hooks; or an error of
- * weft_scheduler_create. */
+ * weft_scheduler_create, _submit or _stop, such as -EDEADLK after a deadlock. */
 int weft_run(unsigned workers, weft_fn fn, void *arg);
 
 /* The same with options, which may be NULL. Their `use_caller` and `driver` are ignored. */
