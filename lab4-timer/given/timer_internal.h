@@ -15,10 +15,10 @@ struct weft_timer {
     bool scheduled;                               /* it is in the agenda */
 
     /* Guarded by the set's lock; kept by you. */
-    bool due;       /* its deadline has come, and the callback has yet to begin */
-    bool collected; /* from weft_timers_collect to the end of weft_timer_fire */
-    bool destroyed; /* while collected, so weft_timer_fire has to free it */
-    weft_time start, period;
+    bool due;                /* its deadline has come, and the callback has yet to begin */
+    bool collected;          /* from weft_timers_collect to the end of weft_timer_fire */
+    bool destroyed;          /* while collected, so weft_timer_fire has to free it */
+    weft_time start, period; /* of the period that is running, for refresh and reset */
 
     /* Constant. */
     weft_timers *timers;
@@ -33,8 +33,8 @@ struct weft_timer {
 
 /* ---- Yours to write. ---- */
 
-/* timer.c: starts a one-shot timer for a deadline, not a period. It fails as weft_timer_start does.
- */
+/* timer.c: starts a one-shot timer for a deadline, not a period. Nobody refreshes or resets such a
+ * timer. It fails as weft_timer_start does. */
 int weft__timer_start_at(weft_timer *timer, weft_time deadline);
 
 /* recur.c: the first of deadline + period, deadline + 2 periods ... that is after `now`, or
@@ -54,7 +54,7 @@ bool weft__lifetime_try_retain(weft_lifetime *lifetime);
  * where adding and removing take constant time. They reach the heap as their time draws near. */
 typedef struct weft__agenda {
     weft__heap *heap;
-    size_t count;
+    size_t count; /* of scheduled timers; the only field that you need */
     uint64_t last_sequence;
     bool may_use_wheel;
     struct weft__wheel *wheel;
@@ -75,13 +75,15 @@ bool weft__agenda_add(weft__agenda *agenda, weft_timer *timer, weft_time deadlin
 /* Removes a timer that is scheduled. */
 void weft__agenda_remove(weft__agenda *agenda, weft_timer *timer);
 
-/* Call this before you free a timer, which is not scheduled. */
+/* Call this before you free a timer, which is not scheduled. A timer that has been removed may
+ * still be linked into the wheel. */
 void weft__agenda_forget(weft_timer *timer);
 
 /* What weft_timers_next is to return. */
 weft_time weft__agenda_next(weft__agenda *agenda);
 
-/* Removes and returns the first timer if its deadline is `now` or earlier; otherwise NULL. */
+/* Removes and returns the first timer if its deadline is `now` or earlier; otherwise NULL. That
+ * deadline stays in its `node`. */
 weft_timer *weft__agenda_take_due(weft__agenda *agenda, weft_time now);
 
 WEFT__HOT int weft_timer_start(weft_timer *timer, weft_time period);

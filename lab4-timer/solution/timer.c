@@ -236,7 +236,7 @@ size_t weft_timers_collect(weft_timers *timers, weft_timer **due, size_t capacit
 }
 
 /* Calls the callback, without the lock, for as long as the timer is due. The callback may do
- * anything to the timer, and so may other threads. */
+ * anything to the timer, and so may other threads. Frees a timer that was destroyed meanwhile. */
 void weft_timer_fire(weft_timer *timer)
 {
     // BEGIN TASK 4.2

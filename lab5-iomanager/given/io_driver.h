@@ -52,7 +52,7 @@ typedef struct weft__callback {
     weft__fd_ref ref;
     weft_io_fn fn;
     void *arg;
-    int result;
+    int result; /* from weft__callback_post to the job */
 } weft__callback;
 
 /* ---- An event's data.u64 is one of these keys. ---- */
