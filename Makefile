@@ -4,6 +4,11 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
 
+ifneq ($(shell uname -s),Linux)
+$(error Weft needs Linux. On Windows use WSL, and elsewhere the Dockerfile or the dev container in \
+this folder: docs/setup.md has the commands)
+endif
+
 ifneq ($(filter setup,$(MAKECMDGOALS)),)
 
 # The other goals get a make of their own, which finds the tools that setup has installed.

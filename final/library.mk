@@ -94,7 +94,7 @@ install uninstall:
 
 DIST := weft-$(LIB_VERSION)
 DIST_CONTENTS = $(wildcard Makefile README.md CHANGELOG.md LICENSE pyproject.toml .ci .clang-format \
-    .clang-tidy .flake8 .gitignore docs grading) $(STAGES)
+    .clang-tidy .flake8 .gitignore .devcontainer .dockerignore Dockerfile docs grading) $(STAGES)
 # Where git can tell them apart, files that merely lie in the checkout stay out.
 dist_files = $(if $(wildcard .git),git ls-files -z, \
     find $(DIST_CONTENTS) -name __pycache__ -prune -o ! -type d -print0)

@@ -9,7 +9,8 @@ SCRIPTS = .ci/run $(shell find $(STAGES) grading -name '*.sh')
 GDB_COMMANDS := $(wildcard $(STAGES:=/given/*.py))
 PYTHON_FOLDERS := grading $(wildcard final/tests/system) $(GDB_COMMANDS) $(wildcard final/bench)
 
-LINTS := lint-bench lint-format lint-python lint-shell lint-gcc lint-clang lint-tidy lint-course
+LINTS := lint-bench lint-format lint-python lint-shell lint-gcc lint-clang lint-tidy \
+    lint-course lint-docs
 .PHONY: lint format lint-objects $(LINTS)
 
 lint:

@@ -22,6 +22,7 @@ GOAL_MODULES = {
     "coverage": "coverage",
     "skeleton": "skeleton",
     "lint-course": "lint",
+    "lint-docs": "docs",
     "mutants": "mutants",
     "new-mutant": "mutants",
     "sweep": "sweep",

@@ -15,7 +15,7 @@ STAGE = ["README.md", "Makefile", "*.mk", "*.sh", "*.in", "*.map"]
 STAGE_FOLDERS = ["include", "given", "tests"]
 EXTRA_STAGE_FOLDERS = ["demo", "examples", "bench", "soak", "tools"]
 
-STAFF_MODULE = re.compile(r"(mutants?|sweep|trial|selftest|walkthrough|lint)\.py")
+STAFF_MODULE = re.compile(r"(mutants?|sweep|trial|selftest|walkthrough|lint|docs)\.py")
 LITTER = re.compile(r"(^|/)(\.|#|__pycache__/)|(~|\.(orig|rej|bak|swp|o|patch))$")
 MARKER = re.compile(rb"^\s*(// BEGIN TASK \S+|<!-- BEGIN ANSWER -->)\s*$", re.MULTILINE)
 VERSION = re.compile(r'#define WEFT_VERSION "([\w.-]+)"')

@@ -19,6 +19,7 @@ from .files import Files, digest, digest_of_files, from_document, mode_of, repla
 MANIFEST = ".handout.json"
 FORMAT = 1
 TOP_FILES = ["LICENSE", ".clang-format", ".gitignore", ".gitattributes"]
+TOP_FILES += ["Dockerfile", ".dockerignore", ".devcontainer/devcontainer.json"]
 STAFF_PAGES = ["docs/instructors.md"]
 
 
