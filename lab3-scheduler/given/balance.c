@@ -110,7 +110,7 @@ void weft__call_sample(weft__worker *worker, weft__task *task)
     unsigned samples = atomic_exchange(&worker->tiny_samples, 0);
     uint64_t turn = worker->turns;
     weft_time start = weft_now();
-    task->fn(task->arg);
+    task->fn(task->job.arg);
     if (worker->turns == turn && weft_now() - start < TINY)
         worker->tiny_samples = samples + (samples < TINY_SAMPLES);
 }

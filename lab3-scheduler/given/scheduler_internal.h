@@ -22,8 +22,7 @@ struct weft__task {
     weft__task *follower; /* suspended just after it, so likely to run just after it */
     weft__job job;        /* puts the task in its worker's queue when it yields or is woken */
     weft__waiter waiter;
-    weft_fn fn; /* NULL between tasks */
-    void *arg;
+    weft_fn fn; /* NULL between tasks; its argument is job.arg */
     struct weft__task_block *block;
     weft__task_extension extension;
 };

@@ -8,7 +8,7 @@
 static void assign(weft__worker *worker, weft__task *task, weft__job *job)
 {
     task->fn = job->fn;
-    task->arg = job->arg;
+    task->job.arg = job->arg;
     task->fiber.id = weft__fiber_next_id();
     task->job.priority = job->priority;
     task->extension.held_locks = 0;
@@ -30,7 +30,7 @@ __attribute__((always_inline)) static inline void call_function(weft__worker *wo
     if (WEFT__UNLIKELY(worker->scheduler->count > 1) && worker->started % WEFT__SAMPLE_EVERY == 0)
         weft__call_sample(worker, task);
     else
-        task->fn(task->arg);
+        task->fn(task->job.arg);
     /* Only in the child of a fork. As on a thread, the function's end is the child's. */
     if (WEFT__UNLIKELY(weft__here.task != task))
         exit(0);

@@ -26,7 +26,7 @@ static weft_time remembered_limit(const weft__call *call, unsigned flags)
     return limit;
 }
 
-weft_time weft__wait_limit(const weft__call *call)
+WEFT__APART weft_time weft__wait_limit(const weft__call *call)
 {
     unsigned flags = weft__flags_of(call->ref.entry);
     if (flags & (WEFT__LIMIT_NEGATIVE << weft__side_index(call->event)))
@@ -99,7 +99,8 @@ static ssize_t attempt(weft__call *call)
     return result;
 }
 
-WEFT__HOT ssize_t weft__attempt(weft__call *call)
+/* Apart, so that its frame is not on the stack of a task that waits. */
+WEFT__APART ssize_t weft__attempt(weft__call *call)
 {
     ssize_t result = attempt(call);
     if (WEFT__UNLIKELY(call->line) && result != -EAGAIN)
@@ -113,7 +114,7 @@ static int unless_early(const weft__call *call, weft_time until, int result)
     return result == -ETIMEDOUT && until < call->deadline ? 0 : result;
 }
 
-static int nap(weft__call *call, unsigned naps)
+static WEFT__APART int nap(weft__call *call, unsigned naps)
 {
     weft_time length = FIRST_NAP << (naps < NAP_DOUBLINGS ? naps : NAP_DOUBLINGS);
     weft_time until = weft__time_min(weft_after(length), call->deadline);
@@ -122,7 +123,7 @@ static int nap(weft__call *call, unsigned naps)
     return unless_early(call, until, weft__io_outcome(&call->ref, result));
 }
 
-static int wait_for_descriptor(weft__call *call)
+static WEFT__APART WEFT__HOT int wait_for_descriptor(weft__call *call)
 {
     unsigned earlier_waits = call->waits++;
     if (call->no_event)
@@ -141,7 +142,7 @@ static int wait_for_descriptor(weft__call *call)
                         weft__io_wait(call->driver, &call->ref, event, call->name, until));
 }
 
-WEFT__HOT int weft__call_wait(weft__call *call)
+int weft__call_wait(weft__call *call)
 {
     if (WEFT__UNLIKELY(weft__line_is_worth_it(call))) {
         int result = weft__line_wait(call);

@@ -175,6 +175,19 @@ static unsigned begin(weft__call *call, int fd)
     return kind & WEFT__IS_FILE ? 0 : kind;
 }
 
+static WEFT__APART ssize_t move_as_vector(weft__transfer *transfer, unsigned kind)
+{
+    weft__call *call = &transfer->call;
+    if (kind & WEFT__IS_SOCKET) {
+        /* Something else has taken the socket's number unseen. */
+        weft_io_forget(call->ref.fd);
+        call->ref.generation = call->ref.entry->generation;
+        call->plain_read = false;
+        kind = weft__classify(&call->ref);
+    }
+    return move_vector(call, kind, &(struct iovec){transfer->buffer, call->size}, 1);
+}
+
 /* A read or a write. On a socket it is a recv or a send, which is the fastest way. */
 static inline ssize_t move(weft__transfer *transfer, unsigned kind)
 {
@@ -183,13 +196,8 @@ static inline ssize_t move(weft__transfer *transfer, unsigned kind)
         ssize_t result = call->event == WEFT_READ ? weft__receive(call, 0) : weft__retry_all(call);
         if (WEFT__LIKELY(result != -ENOTSOCK))
             return result;
-        /* Something else has taken the socket's number unseen. */
-        weft_io_forget(call->ref.fd);
-        call->ref.generation = call->ref.entry->generation;
-        call->plain_read = false;
-        kind = weft__classify(&call->ref);
     }
-    return move_vector(call, kind, &(struct iovec){transfer->buffer, call->size}, 1);
+    return move_as_vector(transfer, kind);
 }
 
 WEFT__HOOK ssize_t read(int fd, void *buffer, size_t size)
