@@ -17,7 +17,8 @@ weft__runq *weft__runq_create(void);
 /* NULL is allowed. */
 void weft__runq_destroy(weft__runq *queue);
 
-/* For the owner only, so it needs no lock. The job is not stealable. */
+/* For the owner only, but other threads may be in the queue's other calls meanwhile. The job is not
+ * stealable. */
 void weft__runq_push_local(weft__runq *queue, weft__job *job);
 
 /* For any thread, the owner too. */

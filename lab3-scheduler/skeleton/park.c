@@ -23,7 +23,8 @@ void weft_park_abandon(void)
     WEFT_TODO("3.6");
 }
 
-/* Of all the calls with one token, on any threads, at most one returns true. See weft__change. */
+/* Of all the calls with one token, on any threads, at most one returns true. A token that is all
+ * zero has no waiter, and is stale. Lab 1's given/lock.h has weft__change. */
 bool weft__claim(weft_token token)
 {
     WEFT_TODO("3.6", token);

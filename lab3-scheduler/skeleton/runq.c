@@ -1,7 +1,8 @@
 /* A worker's run queue. given/runq.h has the full contracts.
  *
  * One locked list would be right, and you may write that. The struct below is for a faster queue,
- * in which the owner needs no lock for jobs that it pushed locally. */
+ * in which the owner needs no lock for jobs that it pushed locally. Its _Alignas keeps the two
+ * halves in different cache lines, and is more than malloc promises: it needs aligned_alloc. */
 #include <stdlib.h>
 
 #include "runq.h"

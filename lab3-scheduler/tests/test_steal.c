@@ -206,7 +206,8 @@ GRADED_TEST(no_worker_leaves_before_all_have_drained, "3.5", 2,
 }
 
 GRADED_TEST(the_caller_works_beside_threads, "3.5", 2,
-            "In task 3.3: run ends when every worker has drained, and dismisses only the caller.")
+            "In task 3.3: run ends when every worker has drained, and dismisses only the caller. "
+            "If only a later round fails, what did the run before it leave set?")
 {
     scheduler = caller_and_threads(2);
     for (int round = 1; round <= 3; round++) {

@@ -54,7 +54,8 @@ void weft_fiber_yield(void);
 
 /* Makes the calling fiber READY and runs `fiber` in its place: when that one yields or ends, it
  * goes back to the caller's resumer. Returns 0 when the caller next runs.
- * Fails as resume does, and with -ENOTSUP if nobody resumed the caller. */
+ * Fails as resume does. Where resume would succeed, it gives -ENOTSUP if nobody resumed the
+ * caller. */
 int weft_fiber_transfer(weft_fiber *fiber);
 
 /* Makes a finished fiber READY to run fn(arg) from the start, like a new one, with a new id. It
