@@ -17,7 +17,7 @@ struct pending_call {
 
     pthread_t thread;
     _Atomic pid_t thread_id;
-    pause_point pause_at;
+    _Atomic pause_point pause_at;
     atomic_bool paused, resumed;
 };
 
@@ -74,11 +74,16 @@ static pending_call *launch(const weft_task_options *options, pause_point point,
     return call;
 }
 
+void let_thread_run(pending_call *call)
+{
+    WAIT_UNTIL(call->returned || call->paused || thread_is_asleep(call->thread_id));
+}
+
 bool is_waiting(pending_call *call)
 {
     let_tasks_run();
     if (!call->task)
-        WAIT_UNTIL(call->returned || call->paused || thread_is_asleep(call->thread_id));
+        let_thread_run(call);
     return !call->returned;
 }
 
@@ -179,6 +184,7 @@ void __wrap_weft__unlock_contended(weft__mutex *lock)
 
 void __wrap_weft__deliver(weft__waiter *waiter, int result)
 {
+    reach(BEFORE_WAKING);
     __real_weft__deliver(waiter, result);
     reach(AFTER_WAKING);
 }
@@ -195,6 +201,11 @@ pending_call *start_paused(pause_point point, operation op, int64_t arg)
     pending_call *call = launch(NULL, point, op, arg);
     is_waiting(call);
     return call;
+}
+
+void pause_later(pending_call *call, pause_point point)
+{
+    call->pause_at = point;
 }
 
 void resume_call(pending_call *call)

@@ -51,6 +51,9 @@ pending_call *start_waiting(caller_kind kind, operation op, int64_t arg);
 /* Lets it run first. */
 bool is_waiting(pending_call *call);
 
+/* For a thread. Returns once it has done what it can, and lets no task run meanwhile. */
+void let_thread_run(pending_call *call);
+
 /* For a task. It does not let the task run. */
 void cancel_call(pending_call *call);
 
@@ -67,6 +70,7 @@ typedef enum pause_point {
     BEFORE_JOINING_A_LIST,   /* in weft_park_prepare */
     BEFORE_A_CONTENDED_LOCK, /* a weft__mutex that somebody else holds */
     AFTER_A_CONTENDED_LOCK,  /* it has just released such a lock */
+    BEFORE_WAKING,           /* in weft__deliver */
     AFTER_WAKING,            /* in weft__deliver */
     AFTER_MUTEX_UNLOCK,      /* in weft_mutex_unlock */
 } pause_point;
@@ -74,6 +78,9 @@ typedef enum pause_point {
 /* Returns once the thread is at that point, or else has returned or is waiting. */
 pending_call *start_paused(pause_point point, operation op, int64_t arg);
 void resume_call(pending_call *call);
+
+/* For a thread from start_waiting: it stops if it reaches that point after it is woken. */
+void pause_later(pending_call *call, pause_point point);
 
 /* Two threads call `wait`, and `wake` comes while the second is at `point`. Both must return, with
  * no error. If the second looks and joins the list under one hold of the lock, they do. */

@@ -37,6 +37,13 @@ static int unlock(int64_t unused)
     return weft_mutex_unlock(mutex);
 }
 
+/* False if the mutex went straight to a waiter. */
+static bool unlock_and_barge(void)
+{
+    CHECK_OK(weft_mutex_unlock(mutex));
+    return weft_mutex_try_lock(mutex) == 0;
+}
+
 static int meddle(int64_t unused)
 {
     CHECK_EQ(weft_mutex_try_lock(mutex), -EBUSY);
@@ -74,6 +81,17 @@ TASK_TEST(mutex_serves_waiters_in_order, "7.5", 2,
     CHECK_OK(weft_mutex_unlock(mutex));
     for (int i = 0; i < 2 * CALLER_KINDS; i++)
         CHECK_EQ(finish_call(calls[i]), i);
+
+    test_note("the mutex is unlocked again before the first waiter has had a chance to run");
+    turns_taken = 0;
+    CHECK_OK(weft_mutex_lock(mutex));
+    pending_call *first = start_waiting(A_TASK, take_a_turn, WEFT_NEVER);
+    pending_call *second = start_waiting(A_THREAD, take_a_turn, WEFT_NEVER);
+    if (unlock_and_barge())
+        CHECK_OK(weft_mutex_unlock(mutex));
+    let_thread_run(second);
+    CHECK_EQ(finish_call(first), 0);
+    CHECK_EQ(finish_call(second), 1);
     weft_mutex_destroy(mutex);
 }
 
@@ -128,6 +146,39 @@ TASK_TEST(mutex_waiter_that_gives_up_strands_nobody, "7.5", 3,
     weft_mutex_destroy(mutex);
 }
 
+static weft_sem told_to_unlock;
+
+static int hold_until_told(int64_t unused)
+{
+    CHECK_OK(weft_mutex_lock(mutex));
+    weft_sem_wait(&told_to_unlock);
+    return unlock(unused);
+}
+
+/* A mutex that hands over has no second wait, and just serves all three in turn. */
+static void check_no_wake_is_lost_on_a_second_wait(void)
+{
+    test_note("a woken waiter loses to a newcomer, who unlocks as the waiter joins a list again");
+    CHECK_OK(create_mutex());
+    CHECK_OK(weft_sem_init(&told_to_unlock, 0));
+    pending_call *holder = start_paused(BEFORE_WAKING, hold_until_told, 0);
+    pending_call *waiter = start_waiting(A_THREAD, take_a_turn, WEFT_NEVER);
+    pause_later(waiter, BEFORE_JOINING_A_LIST);
+    weft_sem_post(&told_to_unlock);
+    is_waiting(holder);
+    pending_call *newcomer = start_call(A_THREAD, hold_until_told, 0);
+    resume_call(holder);
+    is_waiting(waiter);
+    weft_sem_post(&told_to_unlock);
+    is_waiting(newcomer);
+    resume_call(waiter);
+    CHECK_OK(finish_call(holder));
+    CHECK_OK(finish_call(newcomer));
+    CHECK_GE(finish_call(waiter), 0);
+    weft_sem_destroy(&told_to_unlock);
+    weft_mutex_destroy(mutex);
+}
+
 TASK_TEST(mutex_loses_no_wake, "7.5", 2,
           "The holder may unlock between your seeing that the mutex is taken and your joining the "
           "list.")
@@ -137,6 +188,7 @@ TASK_TEST(mutex_loses_no_wake, "7.5", 2,
         check_no_wake_is_lost(at, take_a_turn, unlock);
         weft_mutex_destroy(mutex);
     }
+    check_no_wake_is_lost_on_a_second_wait();
 }
 
 static int take_many_turns(int64_t unused)
@@ -159,15 +211,6 @@ GRADED_TEST(mutex_excludes_in_a_crowd, "7.5", 3,
     weft_mutex_destroy(mutex);
 }
 
-static weft_sem told_to_unlock;
-
-static int hold_until_told(int64_t unused)
-{
-    CHECK_OK(weft_mutex_lock(mutex));
-    weft_sem_wait(&told_to_unlock);
-    return unlock(unused);
-}
-
 static int take_a_turn_and_destroy(weft_time deadline)
 {
     int result = take_a_turn(deadline);
@@ -180,6 +223,21 @@ static void destroy_under_a_waiter(void *unused)
     (void)unused;
     create_locked();
     start_waiting(A_TASK, take_a_turn, WEFT_NEVER);
+    weft_mutex_destroy(mutex);
+}
+
+static bool loser_has_run;
+
+static void destroy_under_a_loser(void *unused)
+{
+    create_locked();
+    start_waiting(A_TASK, take_a_turn, WEFT_NEVER);
+    if (!unlock_and_barge()) {
+        let_tasks_run();
+        destroy_under_a_waiter(unused);
+    }
+    if (loser_has_run)
+        let_tasks_run();
     weft_mutex_destroy(mutex);
 }
 
@@ -204,5 +262,9 @@ GRADED_TEST(mutex_is_destroyed_safely, "7.5", 2,
             "returns. Read what weft__check_unused does.")
 {
     check_destroy_aborts(destroy_under_a_waiter, "mutex");
+    test_note("a waiter that was woken, and has lost the mutex to somebody else, is still waiting");
+    check_destroy_aborts(destroy_under_a_loser, "mutex");
+    loser_has_run = true;
+    check_destroy_aborts(destroy_under_a_loser, "mutex");
     run_on_one_worker(destroy_after_the_wake);
 }

@@ -21,6 +21,18 @@ GRADED_TEST(callback_runs_once_beside_parked_tasks, "5.5", 2,
     CHECK_ENDED(reader, 0);
     CHECK_ENDED(writer, 0);
     CHECK_ENDED(task, 0);
+
+    test_note("the callback gets the result that its side was woken with");
+    receive_byte();
+    scheduler = scheduler_here();
+    reader.ends = 0;
+    begin_here(scheduler, wait_as_callback, &reader);
+    weft__fd *entry = ref_to(ours).entry;
+    weft__lock(&entry->lock);
+    CHECK(weft__side_wake(&entry->sides[weft__side_index(WEFT_READ)], -ECANCELED));
+    weft__unlock(&entry->lock);
+    weft_scheduler_destroy(scheduler);
+    CHECK_ENDED(reader, -ECANCELED);
     close_pair();
 }
 
