@@ -22,7 +22,8 @@ def handout_hints(text: str, task: str) -> list[str]:
     start = next(found.end() for found in TASK_HEADING.finditer(text) if found[1] == task)
     section = re.split(r"^#{2,3} ", text[start:], flags=re.MULTILINE)[0]
     items = [item for hints in HINTS.findall(section) for item in re.split(r"(?m)^- ", hints)]
-    return [" ".join(item.split()) for item in items if item.strip()]
+    sentences = [" ".join(item.split()) for item in items if item.strip()]
+    return [sentence[0].upper() + sentence[1:] for sentence in sentences]
 
 
 def _test_hints(settings: Settings, stage: Stage, task: str) -> Iterator[str]:

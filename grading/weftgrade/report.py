@@ -156,7 +156,9 @@ class Report:
                 _print_row(task, titles.get(task, ""), results, f"{_points(results):<6}")
             else:
                 _print_unscored("Tests of given code", results)
-        if graded.own_results and (self.settings.test or not _is_untouched(graded.own_results)):
+        if graded.own_results and (
+            self.settings.test or not _is_untouched([*graded.results, *graded.own_results])
+        ):
             _print_unscored("Your own tests", graded.own_results)
         for note in earlier_lab_notes(graded):
             print(paint(indent(fill(note, 90, break_on_hyphens=False), "  "), YELLOW))

@@ -12,7 +12,9 @@ from .files import Files
 
 STAFF_HELP = re.compile(r"^For (instructors|those who work on the course).*\n(( .*)?\n)*", re.M)
 REFERENCE_HELP = re.compile(r"^ +(FROM|BASE)=solution .*\n", re.M)
-STAFF_SECTION = re.compile(r"^## Working on the course\n.*?(?=^## |\Z)", re.M | re.S)
+STAFF_SECTION = re.compile(
+    r"^## (Working on the course|How this is tested)\n.*?(?=^## |\Z)", re.M | re.S
+)
 STAFF_ANCHORS = ("working-on-the-course", "adding-a-task", "where-things-are")
 LINK = re.compile(r"!?\[([^\]\n]+)\]\((?!\w+:)([^)#\s]*)(?:#([^)\s]*))?\)")
 TITLE = re.compile(r"^# +(.+)", re.M)
