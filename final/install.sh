@@ -69,7 +69,7 @@ install_files() {
 
     gdb_commands=lab3-scheduler/given/weft-gdb.py
     [ ! -f $gdb_commands ] || install -D -m 644 -t "$root/share/weft" $gdb_commands
-    echo "Installed Weft $VERSION, built from $TREE/, in ${root:-/}"
+    echo "Installed Weft $VERSION, with final/$TREE/, in ${root:-/}"
 }
 
 uninstall_files() {

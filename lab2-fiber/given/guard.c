@@ -43,13 +43,13 @@ static bool advise_each(char *first, size_t stride, size_t size, size_t count, i
            (long)(size * count);
 }
 
-bool weft__prepare_stacks(char *start, size_t size, size_t count)
+bool weft__prepare_stacks(char *start, size_t stride, size_t count)
 {
     size_t page = weft__page_size();
     if (!markers_proved || weft__under_valgrind() ||
-        !advise_each(start, size, weft__guard_size(), count, MADV_GUARD_INSTALL))
+        !advise_each(start, stride, weft__guard_size(), count, MADV_GUARD_INSTALL))
         return false;
-    advise_each(start + size - page, size, page, count, MADV_POPULATE_WRITE);
+    advise_each(start + stride - page, stride, page, count, MADV_POPULATE_WRITE);
     return true;
 }
 

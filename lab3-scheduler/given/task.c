@@ -26,11 +26,10 @@ __attribute__((always_inline)) static inline void call_function(weft__worker *wo
 {
     *weft__fibers.errno_address = 0;
     weft__fp_load(&worker->fp_control);
-    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): another fiber has set it
     if (WEFT__UNLIKELY(worker->scheduler->count > 1) && worker->started % WEFT__SAMPLE_EVERY == 0)
         weft__call_sample(worker, task);
     else
-        task->fn(task->job.arg);
+        task->fn(task->job.arg); // NOLINT(clang-analyzer-core.CallAndMessage): set by assign
     /* Only in the child of a fork. As on a thread, the function's end is the child's. */
     if (WEFT__UNLIKELY(weft__here.task != task))
         exit(0);

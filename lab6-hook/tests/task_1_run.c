@@ -138,9 +138,18 @@ GRADED_TEST(run_leaves_no_helper_thread_behind, "6.1", 1,
     WAIT_UNTIL(!thread_exists(helper_id));
 }
 
-GRADED_TEST(run_cleans_up_after_any_failure, "6.1", 1,
-            "Submitting can fail too. Report it, destroy the scheduler and restore the hooks.")
+/* As the final stage does when it finds a deadlock. */
+static void give_up(void *unused)
 {
+    (void)unused;
+    weft_scheduler_current()->failure = -EDEADLK;
+}
+
+GRADED_TEST(
+    run_cleans_up_after_any_failure, "6.1", 1,
+    "Submitting and stopping can fail too. Report it, destroy the scheduler and restore the hooks.")
+{
+    CHECK_EQ(weft_run(1, give_up, NULL), -EDEADLK);
     weft_hooks_enable(false);
     for (unsigned nth = 1;; nth++) {
         test_note("allocation %u fails", nth);
