@@ -1,5 +1,7 @@
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/time.h>
 #include <time.h>
 
@@ -11,7 +13,7 @@ static __thread unsigned gaps_left, locks_held, locks_taken, spurious_left;
 static __thread int rival_wait_result;
 static __thread uintptr_t forbidden_start, forbidden_end;
 static __thread bool wall_clock_forbidden;
-static atomic_bool holding_woken;
+static atomic_bool holding_woken, short_waits_forbidden;
 
 void rival_in_gap(unsigned nth, void (*rival)(void))
 {
@@ -19,6 +21,12 @@ void rival_in_gap(unsigned nth, void (*rival)(void))
     pending_rival = rival;
     gaps_left = nth;
     locks_taken = 0;
+}
+
+void rival_in_wait(void (*second)(void))
+{
+    pending_rival = second;
+    gaps_left = UINT_MAX;
 }
 
 static void run_rival(void)
@@ -62,6 +70,11 @@ void forbid_memory(const void *start, size_t size)
 {
     forbidden_start = (uintptr_t)start;
     forbidden_end = forbidden_start + size;
+}
+
+void forbid_short_waits(void)
+{
+    short_waits_forbidden = true;
 }
 
 void forbid_wall_clock(void)
@@ -157,9 +170,19 @@ WRAP(pthread_cond_wait, pthread_cond_t *condition, pthread_mutex_t *mutex)
     return error;
 }
 
+/* The deadline may be on either clock. */
+static void check_length(const struct timespec *until)
+{
+    time_t monotonic = (time_t)(test_now_ns() / 1000000000);
+    if (short_waits_forbidden &&
+        (labs(until->tv_sec - monotonic) < 60 || labs(until->tv_sec - time(NULL)) < 60))
+        FAIL("the thread sleeps for a short while, to look again, and not until it is woken");
+}
+
 WRAP(pthread_cond_timedwait, pthread_cond_t *condition, pthread_mutex_t *mutex,
      const struct timespec *until)
 {
+    check_length(until);
     int result;
     if (cut_short(mutex, &result))
         return result;
@@ -169,6 +192,7 @@ WRAP(pthread_cond_timedwait, pthread_cond_t *condition, pthread_mutex_t *mutex,
 WRAP(pthread_cond_clockwait, pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
      const struct timespec *until)
 {
+    check_length(until);
     int result;
     if (cut_short(mutex, &result))
         return result;

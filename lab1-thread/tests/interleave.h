@@ -10,6 +10,9 @@
  * from 1, or in the first wait if that comes sooner. */
 void rival_in_gap(unsigned nth, void (*rival)(void));
 
+/* For a rival: makes the call that it interrupted run second() in its next wait. */
+void rival_in_wait(void (*second)(void));
+
 /* Runs the rival if it found no gap. Fails the test if no mutex was locked since rival_in_gap. */
 void rival_finish(void);
 
@@ -30,6 +33,9 @@ void time_out_with_rival(void);
 
 /* From now on, locking or signalling anything in these bytes fails the test. */
 void forbid_memory(const void *start, size_t size);
+
+/* From now on, a timed wait that any thread sets to end within a minute fails the test. */
+void forbid_short_waits(void);
 
 /* From now on, reading the wall clock fails the test. */
 void forbid_wall_clock(void);

@@ -44,7 +44,7 @@ static void make_queue(size_t capacity, int items)
         CHECK_OK(push_7());
 }
 
-GRADED_TEST(queue_is_first_in_first_out, "1.6", 4,
+GRADED_TEST(queue_is_first_in_first_out, "1.6", 3,
             "It holds exactly `capacity` items, NULL among them, also after the ring has wrapped.")
 {
     for (int capacity = 1; capacity <= 5; capacity++) {
@@ -92,6 +92,7 @@ GRADED_TEST(queue_create_fails_cleanly, "1.6", 2,
 static void check_wakes_all(int (*blocked)(void), int (*enabler)(void))
 {
     side_call sleepers[3];
+    forbid_short_waits();
     for (int i = 0; i < 3; i++)
         side_block(&sleepers[i], blocked);
     side_check_not_polling(&sleepers[0]);
@@ -171,6 +172,35 @@ GRADED_TEST(queue_calls_are_atomic, "1.6", 3,
         CHECK_OK(push_number(8));
         rival_finish();
         CHECK_EQ(try_pop_number(), 8);
+    }
+    weft_queue_destroy(queue);
+}
+
+static void snatch_the_item(void)
+{
+    if (try_pop_number() == 7)
+        rival_in_wait(count_a_push);
+}
+
+static void snatch_the_room(void)
+{
+    if (try_push_7() == 0)
+        rival_in_wait(count_a_pop);
+}
+
+GRADED_TEST(
+    queue_waits_again_after_losing_a_race, "1.6", 1,
+    "If you unlock between waiting and acting, another thread can take the item or the room.")
+{
+    make_queue(1, 0);
+    for (unsigned gap = 1; gap <= GAPS; gap++) {
+        rival_in_gap(gap, snatch_the_room);
+        CHECK_OK(push_7());
+        rival_finish();
+        rival_in_gap(gap, snatch_the_item);
+        CHECK_EQ(pop_number(), 7);
+        rival_finish();
+        CHECK_EQ(try_pop_number(), -EAGAIN);
     }
     weft_queue_destroy(queue);
 }

@@ -69,6 +69,7 @@ GRADED_TEST(sem_wakes_a_sleeper_for_each_post, "1.1", 4,
             "does each post still wake somebody?")
 {
     side_call waiters[6];
+    forbid_short_waits();
     CHECK_OK(weft_sem_init(&sem, 0));
     for (int i = 0; i < 6; i++)
         side_block(&waiters[i], wait_plainly);
@@ -107,7 +108,7 @@ static void try_to_take(void)
     taken += result == 0;
 }
 
-GRADED_TEST(sem_calls_are_atomic, "1.1", 4,
+GRADED_TEST(sem_calls_are_atomic, "1.1", 2,
             "Looking at the count and acting on what you saw belong in one critical section.")
 {
     for (unsigned gap = 1; gap <= GAPS; gap++) {
@@ -127,6 +128,41 @@ GRADED_TEST(sem_calls_are_atomic, "1.1", 4,
         rival_finish();
         finish_with(2);
     }
+}
+
+static bool owed;
+
+static void repay(void)
+{
+    owed = false;
+    post();
+}
+
+static void snatch(void)
+{
+    owed = weft_sem_try_wait(&sem) == 0;
+    if (owed)
+        rival_in_wait(repay);
+}
+
+/* A rival takes the only unit if it can, and gives it back once the call sleeps. */
+static void check_outlasts_a_rival(int (*wait)(void))
+{
+    for (unsigned gap = 1; gap <= GAPS; gap++) {
+        CHECK_OK(weft_sem_init(&sem, 1));
+        rival_in_gap(gap, snatch);
+        CHECK_OK(wait());
+        if (owed)
+            FAIL("the wait returned although another thread had taken the only unit");
+        rival_finish();
+        finish_with(0);
+    }
+}
+
+GRADED_TEST(sem_wait_takes_the_unit_that_it_saw, "1.1", 2,
+            "If you unlock between seeing a unit and taking it, another thread can have it.")
+{
+    check_outlasts_a_rival(wait_plainly);
 }
 
 static weft_sem *doomed;
@@ -165,7 +201,7 @@ static void check_times_out(void)
     CHECK_GE(weft_now(), deadline);
 }
 
-GRADED_TEST(timed_wait_follows_the_monotonic_clock, "1.2", 4,
+GRADED_TEST(timed_wait_follows_the_monotonic_clock, "1.2", 3,
             "On which clock does pthread_cond_timedwait read its deadline, unless told otherwise?")
 {
     forbid_wall_clock();
@@ -203,6 +239,7 @@ GRADED_TEST(timed_wait_sleeps_until_a_post, "1.2", 3,
             "A far deadline, even WEFT_NEVER, is one long sleep that only a unit ends.")
 {
     side_call hour, ever;
+    forbid_short_waits();
     CHECK_OK(weft_sem_init(&sem, 0));
     side_block(&hour, wait_an_hour);
     side_block(&ever, wait_for_ever);
@@ -212,6 +249,12 @@ GRADED_TEST(timed_wait_sleeps_until_a_post, "1.2", 3,
     CHECK_OK(side_finish(&hour));
     CHECK_OK(side_finish(&ever));
     finish_with(0);
+}
+
+GRADED_TEST(timed_wait_takes_the_unit_that_it_saw, "1.2", 1,
+            "Losing a unit to another thread is no timeout. See it and take it under one lock.")
+{
+    check_outlasts_a_rival(wait_for_ever);
 }
 
 GRADED_TEST(timed_wait_survives_spurious_wakeups, "1.2", 2,

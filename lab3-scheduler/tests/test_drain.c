@@ -103,7 +103,7 @@ static void sleep_until_event(weft__worker *worker, weft_time deadline)
     probes[0].event_happened = ++sleeps == 3;
 }
 
-GRADED_TEST(stop_waits_for_a_pending_event, "3.3", 3,
+GRADED_TEST(stop_waits_for_a_pending_event, "3.3", 2,
             "Idle is not drained. A sleep may end with nothing to do, and then you sleep again.")
 {
     create_scheduler();
@@ -178,5 +178,54 @@ GRADED_TEST(stop_runs_a_job_that_comes_as_the_worker_drains, "3.3", 2,
     CHECK_OK(weft_scheduler_stop(scheduler));
     if (!submit_when_drained && tasks_done == 0)
         FAIL("stop returned, and a job that the scheduler had accepted never ran");
+    weft_scheduler_destroy(scheduler);
+}
+
+static bool check_dismissals;
+
+void __real_weft__dismiss(weft__worker *worker);
+
+void __wrap_weft__dismiss(weft__worker *worker)
+{
+    if (check_dismissals && weft__try_lock(&scheduler->lock))
+        FAIL("a worker was dismissed without the scheduler's lock");
+    __real_weft__dismiss(worker);
+}
+
+static weft_thread *holder;
+static atomic_bool holding, woken;
+
+static void hold_lock_until_worker_waits(void *unused)
+{
+    (void)unused;
+    weft__lock(&scheduler->lock);
+    holding = true;
+    WAIT_UNTIL(woken);
+    wait_until_asleep(getpid());
+    if (scheduler->drained != 1 || tasks_done > 0)
+        FAIL("a drained worker woke and went on without the scheduler's lock");
+    weft__unlock(&scheduler->lock);
+}
+
+static void wake_to_a_held_lock(weft__worker *worker, weft_time deadline)
+{
+    sleep_only_with_mail(worker, deadline);
+    if (holder || scheduler->drained == 0)
+        return;
+    holder = start_thread(hold_lock_until_worker_waits, NULL);
+    WAIT_UNTIL(holding);
+    woken = true;
+}
+
+GRADED_TEST(draining_is_decided_under_the_lock, "3.3", 1,
+            "Hold the scheduler's lock as you count a worker in, and again as you count it out.")
+{
+    create_scheduler();
+    wrappers.instead_of_sleep = wake_to_a_held_lock;
+    wrappers.instead_of_tickle = tickle_nobody;
+    check_dismissals = submit_when_drained = true;
+    CHECK_OK(weft_scheduler_stop(scheduler));
+    if (holder)
+        CHECK_OK(weft_thread_join(holder));
     weft_scheduler_destroy(scheduler);
 }

@@ -60,7 +60,7 @@ GRADED_TEST(waitlist_is_first_come_first_served, "3.7", 1,
     finish("abc");
 }
 
-GRADED_TEST(waitlist_skips_waits_that_are_over, "3.7", 2,
+GRADED_TEST(waitlist_skips_waits_that_are_over, "3.7", 1,
             "A timeout has won the first wait, but its node is still there. Pass it to "
             "weft__node_dropped, keep going, and remember that its owner will call leave.")
 {
@@ -141,4 +141,26 @@ GRADED_TEST(leave_decides_under_the_lock, "3.7", 1,
     CHECK_OK(weft_thread_join(leaver));
     CHECK_EQ(weft__waitlist_wake_all(&list, 0), 1);
     CHECK_OK(weft_park("the list"));
+}
+
+static void reuse_once_dropped(void *arg)
+{
+    weft__wait_node *node = arg;
+    WAIT_UNTIL(node->dropped);
+    CHECK_NULL(node->list);
+    node->link = (weft__link){0};
+    node->token = (weft_token){0};
+}
+
+GRADED_TEST(
+    a_dropped_node_is_its_waiters_again, "3.7", 1,
+    "weft__node_dropped is the last thing to do to a node: its waiter may reuse it at once.")
+{
+    weft__wait_node node = {0};
+    weft__waitlist_add(&list, &node, weft_park_prepare());
+    weft_park_abandon();
+    weft_thread *waiter = start_thread(reuse_once_dropped, &node);
+    CHECK_NULL(weft__waitlist_claim(&list));
+    CHECK(node.dropped);
+    CHECK_OK(weft_thread_join(waiter));
 }

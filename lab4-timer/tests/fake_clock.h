@@ -44,6 +44,14 @@ weft_timer *collect_one_at(weft_time time);
 // timer. Fails if that thread gets into the heap too.
 void check_holds_the_lock(const char *name, void (*call)(weft_timer *timer));
 
+// Starts the timer for 10, and then has a second thread run call(timer). Only the set's lock orders
+// the two, so ThreadSanitizer sees whatever the call looks at before it has that lock.
+void call_after_start(weft_timer *timer, void (*call)(weft_timer *timer));
+
+// The same for what weft_timer_fire looks at after the callback, during which a second thread has
+// started the timer.
+void start_during_callback(void);
+
 // Which calls the model test makes. Each level includes those before it.
 enum model_level {
     MODEL_BASIC,

@@ -64,3 +64,48 @@ void check_holds_the_lock(const char *name, void (*call)(weft_timer *timer))
         close_set();
     } while (intruder);
 }
+
+static void (*late_call)(weft_timer *timer);
+static atomic_bool has_started; // relaxed, so that it orders nothing
+
+static void call_late(void *timer)
+{
+    WAIT_UNTIL(atomic_load_explicit(&has_started, memory_order_relaxed));
+    late_call(timer);
+}
+
+void call_after_start(weft_timer *timer, void (*call)(weft_timer *timer))
+{
+    late_call = call;
+    has_started = false;
+    weft_thread *thread;
+    CHECK_OK(weft_thread_create(&thread, call_late, timer, NULL));
+    CHECK_OK(weft_timer_start(timer, 10));
+    atomic_store_explicit(&has_started, true, memory_order_relaxed);
+    CHECK_OK(weft_thread_join(thread));
+}
+
+static void start_own_timer(void *unused)
+{
+    (void)unused;
+    CHECK_OK(weft_timer_start(intruders_timer, 10));
+    atomic_store_explicit(&has_started, true, memory_order_relaxed);
+}
+
+static void wait_for_a_start(void *unused)
+{
+    CHECK_OK(weft_thread_create(&intruder, start_own_timer, unused, NULL));
+    WAIT_UNTIL(atomic_load_explicit(&has_started, memory_order_relaxed));
+}
+
+void start_during_callback(void)
+{
+    has_started = false;
+    open_set();
+    intruders_timer = timer_calling(wait_for_a_start, NULL, NULL);
+    CHECK_OK(weft_timer_start(intruders_timer, 10));
+    weft_timer_fire(collect_one_at(10));
+    CHECK_OK(weft_thread_join(intruder));
+    weft_timer_destroy(intruders_timer);
+    close_set();
+}

@@ -83,11 +83,18 @@ static void reset(weft_timer *timer)
 }
 
 GRADED_TEST(changes_are_made_under_the_lock, "4.3", 2,
-            "Another thread may be starting a timer of the same set.")
+            "Another thread may be starting a timer of the same set, or this very one.")
 {
     check_holds_the_lock("weft_timer_cancel", cancel);
     check_holds_the_lock("weft_timer_refresh", refresh);
     check_holds_the_lock("weft_timer_reset", reset);
+
+    test_note("asking whether the timer is pending");
+    open_set();
+    call_after_start(named("a", NULL), cancel);
+    call_after_start(named("b", NULL), refresh);
+    call_after_start(named("c", NULL), reset);
+    close_set();
 }
 
 GRADED_TEST(changes_agree_with_the_model, "4.3", 3,

@@ -70,6 +70,7 @@ GRADED_TEST(
     CHECK_EQ(calls, 0);
     CHECK_OK(weft_scheduler_stop(scheduler)); // they are between the heap and the run queue
     CHECK_EQ(calls, WEFT__LENGTH(timers));
+    CHECK_EQ(scheduler->workers[0].started, calls); // none for the timer that only wakes
     for (size_t i = 0; i < WEFT__LENGTH(timers); i++)
         weft_timer_destroy(timers[i]);
     finish();

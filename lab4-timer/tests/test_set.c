@@ -1,6 +1,4 @@
 // Task 4.2: one-shot timers and their set.
-#include <weft/thread.h>
-
 #include "fake_clock.h"
 #include "timer_internal.h"
 
@@ -261,43 +259,30 @@ GRADED_TEST(set_is_locked_in_every_call, "4.2", 2,
     check_holds_the_lock("weft_timer_destroy", destroy_named);
 }
 
-static void ask_count(void *unused)
+static void ask_count(weft_timer *unused)
 {
     (void)unused;
-    CHECK_LE(weft_timers_count(set), 1);
+    CHECK_EQ(weft_timers_count(set), 1);
 }
 
-static void fire(void *collected)
-{
-    weft_timer_fire(collected);
-}
-
-static void destroy_set(void *unused)
+static void destroy_set(weft_timer *unused)
 {
     (void)unused;
     weft_timers_destroy(set);
 }
 
-// Only the set's lock orders the two, so ThreadSanitizer sees its absence whichever runs first.
-static void start_beside(weft_fn call)
-{
-    weft_thread *thread;
-    CHECK_OK(weft_thread_create(&thread, call, timer, NULL));
-    int result = weft_timer_start(timer, 10);
-    CHECK_OK(weft_thread_join(thread));
-    CHECK(result == 0 || (call == destroy_set && result == -ESHUTDOWN));
-}
-
-GRADED_TEST(set_is_locked_away_from_the_heap_too, "4.2", 1,
-            "Counting, firing and destroying the set use no heap, but they do use shared state.")
+GRADED_TEST(set_is_locked_before_any_look, "4.2", 1,
+            "Take the lock before you read a count or a flag, also in calls that use no heap.")
 {
     open_set();
     timer = timer_calling(record_name, "a", NULL);
-    start_beside(ask_count);
-    collect_one_at(10);
-    start_beside(fire);
-    start_beside(destroy_set);
+    call_after_start(timer, ask_count);
+    call_after_start(collect_one_at(10), weft_timer_fire);
+    call_after_start(timer, start);
+    call_after_start(timer_calling(record_name, "b", NULL), weft_timer_destroy);
+    call_after_start(timer, destroy_set);
     weft_timer_destroy(timer);
+    start_during_callback();
 }
 
 GRADED_TEST(set_agrees_with_the_model, "4.2", 3,

@@ -2,6 +2,7 @@
 #include <weft/sem.h>
 
 #include "on_scheduler.h"
+#include "timer_driver.h"
 
 static atomic_bool done;
 static weft_token token;
@@ -77,6 +78,8 @@ static void sleep_until_other_has_run(void *unused)
     CHECK_OK(weft_go(raise_flag, &done));
     CHECK_OK(weft_sleep_until(0));
     CHECK(done);
+    test_note("a timer marked `only_wakes` needs no task of its own");
+    CHECK_EQ(weft__here.worker->started, 2);
 }
 
 GRADED_TEST(sleep_into_the_past_lets_others_run, "4.7", 1,
