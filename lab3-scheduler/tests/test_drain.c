@@ -193,39 +193,77 @@ void __wrap_weft__dismiss(weft__worker *worker)
 }
 
 static weft_thread *holder;
-static atomic_bool holding, woken;
+static atomic_bool holding, going_on;
+static bool (*nothing_changed)(void);
 
-static void hold_lock_until_worker_waits(void *unused)
+static void hold_lock_until_caller_waits(void *unused)
 {
     (void)unused;
     weft__lock(&scheduler->lock);
     holding = true;
-    WAIT_UNTIL(woken);
+    WAIT_UNTIL(going_on);
     wait_until_asleep(getpid());
-    if (scheduler->drained != 1 || tasks_done > 0)
-        FAIL("a drained worker woke and went on without the scheduler's lock");
+    if (weft__try_lock(&scheduler->lock) || !nothing_changed())
+        FAIL("your code went on while another thread held the scheduler's lock");
     weft__unlock(&scheduler->lock);
+}
+
+static void let_go_of_holder(void)
+{
+    if (holder)
+        CHECK_OK(weft_thread_join(holder));
+    holder = NULL;
+}
+
+/* Another thread holds the lock from now until this one sleeps, and then asks `unchanged`. */
+static void hold_lock(bool (*unchanged)(void))
+{
+    let_go_of_holder();
+    nothing_changed = unchanged;
+    holding = going_on = false;
+    holder = start_thread(hold_lock_until_caller_waits, NULL);
+    WAIT_UNTIL(holding);
+    going_on = true;
+}
+
+static bool is_not_in_run(void)
+{
+    return !scheduler->caller_in_run;
+}
+
+static bool is_not_stopping(void)
+{
+    return !scheduler->stopping;
+}
+
+static bool is_still_drained(void)
+{
+    return scheduler->drained == 1 && tasks_done == 0;
 }
 
 static void wake_to_a_held_lock(weft__worker *worker, weft_time deadline)
 {
     sleep_only_with_mail(worker, deadline);
-    if (holder || scheduler->drained == 0)
-        return;
-    holder = start_thread(hold_lock_until_worker_waits, NULL);
-    WAIT_UNTIL(holding);
-    woken = true;
+    test_note("a drained worker wakes");
+    if (scheduler->drained > 0)
+        hold_lock(is_still_drained);
 }
 
 GRADED_TEST(draining_is_decided_under_the_lock, "3.3", 1,
-            "Hold the scheduler's lock as you count a worker in, and again as you count it out.")
+            "Hold the scheduler's lock to set a flag, to count a worker in, and to count it out.")
 {
     create_scheduler();
     wrappers.instead_of_sleep = wake_to_a_held_lock;
     wrappers.instead_of_tickle = tickle_nobody;
-    check_dismissals = submit_when_drained = true;
+    check_dismissals = true;
+    test_note("weft_scheduler_run begins");
+    hold_lock(is_not_in_run);
+    CHECK_OK(weft_scheduler_run(scheduler));
+
+    test_note("weft_scheduler_stop begins");
+    hold_lock(is_not_stopping);
+    submit_when_drained = true;
     CHECK_OK(weft_scheduler_stop(scheduler));
-    if (holder)
-        CHECK_OK(weft_thread_join(holder));
+    let_go_of_holder();
     weft_scheduler_destroy(scheduler);
 }
