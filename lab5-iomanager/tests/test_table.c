@@ -98,6 +98,7 @@ static void grow_first(int signal)
 {
     (void)signal;
     rivals_entry = get(7);
+    CHECK_EQ(frees, 0); // the winner's memory is in use
 }
 
 GRADED_TEST(two_who_grow_at_once_get_one_entry, "5.1", 3,

@@ -110,6 +110,8 @@ GRADED_IN_TASK(connect_waits_for_room_in_a_unix_backlog, "6.7", 1,
     side_task client;
     START_PARKED(&client, connect_to_server);
     CHECK_PARKED(&client);
+    if (weft_io_cancel(ends.ours, WEFT_WRITE) == 0)
+        FAIL("connect is waiting for an event, and none will say that there is room");
     kernel_close((int)WEFT__SYSCALL(SYS_accept4, server.fd));
     test_note("the server has room now");
     CHECK_OK(side_finish(&client));
