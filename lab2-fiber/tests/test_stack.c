@@ -5,6 +5,7 @@
 
 #include "annotate.h"
 #include "probes.h"
+#include "thread_exit.h"
 
 GRADED_TEST(stack_sizes_are_rounded, "2.2", 3,
             "Ask weft__page_size(). What does rounding up do to a size near SIZE_MAX?")
@@ -171,5 +172,29 @@ GRADED_TEST(pool_loses_nothing_when_calls_fail, "2.3", 2,
     test_note("weft__at_thread_exit fails");
     CHECK_OK(weft__stack_map(&stack, 64 * KIB));
     on_another_thread(release_with_no_exit_hook, &stack);
+    CHECK_EQ(weft__pages_mapped(), 0);
+}
+
+/* The reference does more than the tasks ask. */
+
+static weft__stack kept;
+
+static void release_kept(void)
+{
+    weft__stack_release(&kept);
+}
+
+static void release_after_the_pool_has_gone(void *bottom)
+{
+    static __thread weft__exit_hook hook; /* registered first, so it runs last */
+    CHECK_OK(weft__at_thread_exit(&hook, release_kept));
+    kept = acquire(64 * KIB);
+    use_a_stack(bottom);
+}
+
+TEST(an_exit_hook_may_release_a_stack)
+{
+    char *bottom;
+    on_another_thread(release_after_the_pool_has_gone, &bottom);
     CHECK_EQ(weft__pages_mapped(), 0);
 }
