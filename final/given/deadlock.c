@@ -33,6 +33,11 @@ weft_time weft__note_stall(weft__worker *worker)
     }
     stall->quiet_turn = turn;
     stall->stalled_at_turn = turn + 1;
+    /* Only the last to stall need look. Each marks itself first, so one of them sees that it is. */
+    for (unsigned i = 0; i < worker->scheduler->count; i++) {
+        if (worker->scheduler->workers[i].extension.stalled_at_turn == 0)
+            return WEFT_NEVER;
+    }
     return stall->next_check;
 }
 

@@ -109,10 +109,20 @@ WEFT__HOT int weft__switch_to_other(weft__worker *worker, weft__job *job)
     return weft__fiber_switch(weft__fibers.current, worker->scheduling);
 }
 
+/* A task that has waited for IO comes back through several frames, which have left the cache. */
+static void prefetch_frames(const weft__task *task)
+{
+    for (uintptr_t offset = 128; offset < 640; offset += 64)
+        __builtin_prefetch((void *)((uintptr_t)task->fiber.context.registers + offset));
+}
+
 int weft__suspend_and_look(weft__task *task)
 {
     weft__worker *worker = task->waiter.worker;
-    return weft__pass_on(task, weft__poll_is_due(worker) ? NULL : weft__dequeue(worker));
+    weft__job *job = weft__poll_is_due(worker) ? NULL : weft__dequeue(worker);
+    if (job && !job->fn)
+        prefetch_frames(WEFT__CONTAINER(job, weft__task, job)->follower);
+    return weft__pass_on(task, job);
 }
 
 static void starve(weft__worker *worker, weft__job *job)

@@ -1,32 +1,33 @@
 /* Your own tests. They earn no points. Run one with `make grade LAB=6 TEST=its_name`.
  * tests/task_support.h has helpers for sockets and for calls that should park. */
-#include <string.h>
 #include <unistd.h>
 
 #include <weft/hook.h>
 
 #include "harness.h"
 
-static void nap_then_sign(void *signatures)
+static const char *last_to_sign;
+
+static void nap_then_sign(void *name)
 {
     CHECK_OK(usleep(1000));
-    strcat(signatures, "slow ");
+    last_to_sign = name;
 }
 
-static void sign(void *signatures)
+static void sign(void *name)
 {
-    strcat(signatures, "quick ");
+    last_to_sign = name;
 }
 
-static void start_both(void *signatures)
+static void start_both(void *unused)
 {
-    CHECK_OK(weft_go(nap_then_sign, signatures));
-    CHECK_OK(weft_go(sign, signatures));
+    (void)unused;
+    CHECK_OK(weft_go(nap_then_sign, "slow"));
+    CHECK_OK(weft_go(sign, "quick"));
 }
 
 TEST(my_sleeper_is_overtaken)
 {
-    char signatures[16] = "";
-    CHECK_OK(weft_run(1, start_both, signatures));
-    CHECK_STR_EQ(signatures, "quick slow ");
+    CHECK_OK(weft_run(1, start_both, NULL));
+    CHECK_STR_EQ(last_to_sign, "slow");
 }
