@@ -4,7 +4,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
 
-ifneq ($(shell uname -s),Linux)
+ifneq ($(filter-out Linux,$(shell uname -s 2>/dev/null))$(filter Windows_NT,$(OS)),)
 $(error Weft needs Linux. On Windows use WSL, and elsewhere the Dockerfile or the dev container in \
 this folder: docs/setup.md has the commands)
 endif

@@ -38,5 +38,7 @@ ifeq ($(FROM),solution)
 $(foreach s,$(if $(STAGE),$(call stages_through,$(STAGE)),$(STAGES)),$(if $(wildcard $s/solution), \
     ,$(error FROM=solution: this copy of the course has no $s/solution)))
 else ifeq ($(BASE),solution)
-$(if $(STAGES_WITH_REFERENCE),,$(error BASE=solution: this copy of the course has no references))
+# The first lab has nothing before it.
+$(if $(STAGES_WITH_REFERENCE)$(filter $(firstword $(STAGES)),$(STAGE)),, \
+    $(error BASE=solution: this copy of the course has no references))
 endif

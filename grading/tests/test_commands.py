@@ -1,5 +1,6 @@
 """The goals other than grade."""
 
+import os
 import shutil
 from xml.etree import ElementTree
 
@@ -105,6 +106,13 @@ class CourseChecks(CheckoutTest):
         self.assertIn("1.1 doubles fails: task 1.3 is not implemented", report)
         self.assertIn("lab1-box branch coverage: below 85%", report)
         self.assertIn("\n6 passed, 5 failed\n", report)
+
+
+class OtherSystems(CheckoutTest):
+    def test_make_points_to_the_container(self):
+        self.course.script("uname", "echo Darwin")
+        path = f"{self.course.path('bin')}:{os.environ['PATH']}"
+        self.assertIn("Dockerfile", self.course.fail("setup", "grade", PATH=path))
 
 
 class Setup(CheckoutTest):

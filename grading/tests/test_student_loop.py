@@ -57,7 +57,7 @@ class HandoutHints(unittest.TestCase):
             "### Task 1.2: B\n\nHints. Three\nfour.\n\nHint: five.\n## Next\nHint: six.\n"
         )
         self.assertEqual(handout_hints(text, "1.1"), ["One more.", "Two."])
-        self.assertEqual(handout_hints(text, "1.2"), ["Three four.", "five."])
+        self.assertEqual(handout_hints(text, "1.2"), ["Three four.", "Five."])
 
 
 class Debug(CheckoutTest):
