@@ -87,6 +87,8 @@ GRADED_TEST(waiters_on_two_workers_all_wake, "5.4", 3,
     check_does_not_poll(writer.thread);
     weft_thread *stopper = begin_to_stop(scheduler);
     send_byte();
+    test_note("one byte has come, which should wake all four readers");
+    WAIT_UNTIL(readers[0].ends && readers[1].ends && readers[2].ends && readers[3].ends);
     drain_buffer();
     CHECK_OK(weft_thread_join(stopper));
     weft_scheduler_destroy(scheduler);
