@@ -55,6 +55,17 @@ static bool is_ready(const vector_call *vector)
     return held > 0 || weft__poll_now(call->ref.fd, call->event == WEFT_READ ? POLLIN : POLLOUT);
 }
 
+/* The usual way to wake an event loop. A writable eventfd has room for 1, so this need not pay for
+ * an interruption. */
+static bool adds_one_to_a_counter(const vector_call *vector)
+{
+    const uint64_t one = 1;
+    return vector->call.event == WEFT_WRITE &&
+           !(vector->kind & (WEFT__IS_SOCKET | WEFT__IS_PIPE | WEFT__IS_DEVICE)) &&
+           vector->rest_count == 1 && vector->rest->iov_len == sizeof one &&
+           vector->rest->iov_base && memcmp(vector->rest->iov_base, &one, sizeof one) == 0;
+}
+
 /* For terminals, FIFOs, and whatever else this kernel has no RWF_NOWAIT for. The first attempt is
  * made whatever poll says, since much that is not ready returns at once: a FIFO that has never had
  * a writer, the wrong end of a pipe, a buffer that is too small. */
@@ -65,6 +76,8 @@ static ssize_t attempt_without_flag(vector_call *vector)
         return move_blocking(call);
     bool ready = is_ready(vector);
     ssize_t result = -EAGAIN;
+    if (ready && adds_one_to_a_counter(vector))
+        return move_blocking(call);
     call->no_event = false;
     if (ready || (call->waits == 0 && call->done == 0)) {
         if (call->event == WEFT_WRITE && (vector->kind & WEFT__IS_PIPE))
