@@ -81,6 +81,7 @@ class Builder:
             f"BASE={settings.base}",
             f"VARIANT={settings.variant}",
             f"STAND_INS={' '.join(earlier.name for earlier in stand_ins)}",
+            f"GRADED_ONLY={'yes' if settings.graded_only else ''}",
             *settings.make_variables,
         ]
 

@@ -65,7 +65,7 @@ def require_a_match(settings: Settings, stages: list[StageResult]) -> None:
 
 def grade(settings: Settings) -> int:
     if not settings.test or settings.test[0].isdigit():
-        settings = replace(settings, make_variables=(*settings.make_variables, "GRADED_ONLY=1"))
+        settings = replace(settings, graded_only=True)
     started = time.monotonic()
     results_path = settings.build / "grade" / "results.json"
     results_path.unlink(missing_ok=True)

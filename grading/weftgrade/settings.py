@@ -40,6 +40,7 @@ class Settings:
     jobs: int
     emulator: tuple[str, ...] = ()
     make_variables: tuple[str, ...] = ()
+    graded_only: bool = False  # files of tests that earn no points need not be built
     tsan: bool = False
     hurries: bool = False  # may shorten the time limits while one test after another hangs
     supervisor: Supervisor = Supervisor()
