@@ -1,5 +1,7 @@
 """`make grade-class`, from the folder of submissions to the grades. See full_containment.py too."""
 
+import os
+import subprocess
 import unittest
 
 from kit_support import HIDDEN_TEST, Instructor, adding, solution, tarred, under, write, zipped
@@ -11,6 +13,13 @@ LEAKY = adding(
 ) | {"sum.h": "int sum(int, int);", "sum.c": "int sum(int a, int b) { return a + b; }\n"}
 
 
+def namespaces_are_forbidden():
+    """As in most containers. In CI that is a failure, not a reason to skip."""
+    probe = subprocess.run(["unshare", "--user", "true"], capture_output=True)
+    return probe.returncode != 0 and not os.environ.get("CI")
+
+
+@unittest.skipIf(namespaces_are_forbidden(), "the sandbox needs user namespaces")
 class ClassTest(unittest.TestCase):
     def setUp(self):
         self.course = Instructor()

@@ -39,8 +39,12 @@ def _grader_tests(settings: Settings, tally: Tally, pattern: str = "test_*.py") 
         counted = re.search(r"^Ran (\d+) test", done.stderr, re.MULTILINE)
         count = int(counted[1]) if counted else 0
         if done.returncode == 0 and count:
-            tally.passed += count
-            print(f"  {module.name:<24} {count:>3} pass")
+            skips = re.search(r"^OK \(skipped=(\d+)", done.stderr, re.MULTILINE)
+            skipped = int(skips[1]) if skips else 0
+            tally.passed += count - skipped
+            tally.skipped += skipped
+            note = f", {skipped} cannot run on this machine" if skipped else ""
+            print(f"  {module.name:<24} {count - skipped:>3} pass{note}")
         else:
             tally.count(str(module), f"\n{done.stderr}")
 
