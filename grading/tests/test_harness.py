@@ -77,5 +77,7 @@ class WellBehaved(CheckoutTest):
         self.course.edit("lab1-box/solution/box.c", "sizeof(int)", "value > 0")
         report = self.course.fail("check", "LAB=1", "VARIANT=asan")
         self.assertIn("boxes has a sanitizer finding", report)
-        self.assertIn("outside the bounds of its object at lab1-box/solution/box.c:8.", report)
+        # In newer compilers UBSan sees it before AddressSanitizer does.
+        finding = "(outside the bounds of its object|insufficient space for an object.*)"
+        self.assertRegex(report, rf"{finding} at lab1-box/solution/box\.c:8\.")
         self.assertIn("\n3 passed, 1 failed\n", report)
