@@ -3,7 +3,7 @@
 import unittest
 
 from checkout import CheckoutTest
-from weftgrade.sweep import edits
+from weftgrade.edits import edits
 
 
 class Mutants(CheckoutTest):
@@ -44,8 +44,10 @@ class Mutants(CheckoutTest):
             "lab1-box/solution/box.c", "    *box = box_add", "    rand();\n    *box = box_add"
         )
         report = self.course.succeed("sweep", "LAB=1")
-        self.assertRegex(report, r"survives +lab1-box/solution/box.c:23: task 1.3: drop `rand")
-        self.assertIn("4 mutations (caught: 3,", report)
+        self.assertRegex(report, r"survives +lab1-box/solution/box.c:23:5: task 1.3: drop: rand")
+        self.assertIn("7 mutations (caught: 6,", report)
+        self.assertIn("1 mutations", self.course.succeed("sweep", "LAB=1", "CHANGE=flip once"))
+        self.assertIn("drop flip once", self.course.fail("sweep", "LAB=1", "CHANGE=flop"))
 
 
 class Edits(unittest.TestCase):
@@ -60,5 +62,19 @@ class Edits(unittest.TestCase):
     assert(a);
     return a;
 }"""
-        found = [" ".join(text[start:end].split()) for start, end, _, _ in sorted(edits(text))]
+        spans = [text[e.start : e.end] for e in edits(text) if e.kind in ("drop", "flip")]
+        found = [" ".join(span.split()) for span in spans]
         self.assertEqual(found, ['f(")") > 0', "b->c += h(a, 2);"])
+
+    def test_what_each_kind_makes(self):
+        for kind, text, expected in (
+            ("once", "while (a) b;", ["if (a) b;"]),
+            ("once", "do b; while (a);", ["do b; while ((a) && 0);"]),
+            ("bound", "a->b < c << 1 // d > e", ["a->b <= c << 1 // d > e"]),
+            ("logic", "a && b || c", ["a || b || c", "a && b && c"]),
+            ("succeed", "return 0; return f();", ["return 0; return (void)(f()), 0;"]),
+            ("unlocked", "{\n a_lock(m); block(x); a_unlock(m);\n}", ["{\n ; block(x); ;\n}"]),
+        ):
+            chosen = [e for e in edits(text) if e.kind == kind]
+            made = [text[: e.start] + e.replacement + text[e.end :] for e in chosen]
+            self.assertEqual(made, expected)

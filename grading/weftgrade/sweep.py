@@ -1,6 +1,5 @@
 """`make sweep`: small mechanical changes to the reference, to find what no test notices."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,24 +8,15 @@ from pathlib import Path
 
 from . import tools
 from .course import Stage, task_order
+from .edits import KINDS, edits
 from .grade import check_valgrind
 from .mutant import BadMutant
 from .settings import Settings
-from .skeleton import COMMENT, task_regions
+from .skeleton import task_regions
 from .terminal import show_progress
 from .tools import Fault, option
 from .trial import Bench, in_parallel
 
-LITERAL = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
-NOT_CODE = re.compile(f"{LITERAL}|{COMMENT.pattern}", re.DOTALL)
-CONDITION = re.compile(r"\b(?:if|while) \(")
-# The reference is formatted, so a statement starts its line. This leaves out declarations.
-STATEMENT = re.compile(
-    r"^ +((?:(?:break|continue|return);|goto \w+;|"
-    r"(?!(?:if|for|while|switch|return)\b)[*(+-]*\w+(?:[(\[.;)]|->|\+\+|--| \S{0,2}= )[^;]*;))",
-    re.MULTILINE,
-)
-ASSERTION = re.compile(r"\w*assert", re.IGNORECASE)
 CAUGHT, ELSEWHERE, SURVIVES, INVALID = "caught", "caught late", "survives", "does not compile"
 
 
@@ -35,47 +25,27 @@ class Mutation:
     path: Path
     task: str
     line: int
-    change: str
+    column: int
+    kind: str
+    source: str
     text: str
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.line}: task {self.task}: {self.change}"
-
-
-def _closing(code: str, start: int) -> int:
-    """The index of the parenthesis that closes the one just before `start`."""
-    end = code.index(")", start)
-    while code.count("(", start, end) != code.count(")", start, end):
-        end = code.index(")", end + 1)
-    return end
-
-
-def edits(text: str) -> Iterator[tuple[int, int, str, str]]:
-    """Each is a span of the text, what replaces it, and a word for that."""
-    code = NOT_CODE.sub(lambda match: re.sub(r".", " ", match[0]), text)
-    for statement in STATEMENT.finditer(code):
-        before = code[: statement.start()].rstrip()
-        is_whole = statement[1].count("(") == statement[1].count(")")
-        if (
-            is_whole
-            and before.endswith((*";{}):", "else", "do"))
-            and not ASSERTION.match(statement[1])
-        ):
-            yield *statement.span(1), ";", "drop"
-    for keyword in CONDITION.finditer(code):
-        start, end = keyword.end(), _closing(code, keyword.end())
-        yield start, end, f"!({text[start:end]})", "flip"
+        return (
+            f"{self.path}:{self.line}:{self.column}: task {self.task}: {self.kind}: {self.source}"
+        )
 
 
 def mutations(stage: Stage) -> Iterator[Mutation]:
     for path, region, _ in task_regions(stage):
         text = tools.read_text(path)
-        for start, end, replacement, word in sorted(edits(text)):
-            line = text.count("\n", 0, start)
-            if region.start < line < region.stop:
-                change = f"{word} `{' '.join(text[start:end].split())}`"
-                changed = text[:start] + replacement + text[end:]
-                yield Mutation(path, region.task, line + 1, change, changed)
+        for edit in edits(text):
+            *above, before = text[: edit.start].split("\n")
+            if region.start < len(above) < region.stop:
+                source = text.split("\n")[len(above)].strip()
+                changed = text[: edit.start] + edit.replacement + text[edit.end :]
+                place = len(above) + 1, len(before) + 1
+                yield Mutation(path, region.task, *place, edit.kind, source, changed)
 
 
 def _fate(bench: Bench, mutation: Mutation) -> str:
@@ -90,15 +60,21 @@ def _fate(bench: Bench, mutation: Mutation) -> str:
         return INVALID
 
 
+def _chosen(name: str, valid: list[str]) -> list[str]:
+    words = option(name).split()
+    if unknown := [word for word in words if word not in valid]:
+        raise Fault(f"{name}={unknown[0]} is not one of: {' '.join(valid)}")
+    return words or valid
+
+
 def sweep(settings: Settings) -> int:
     if not settings.stage or not settings.stage.has_reference:
         raise Fault("Say which stage's solution/ to sweep: make sweep LAB=n [TASK=n.m]")
     check_valgrind(settings)
     every = list(mutations(settings.stage))
-    chosen = [mutation for mutation in every if option("TASK") in ("", mutation.task)]
-    if not chosen:
-        tasks = sorted({mutation.task for mutation in every}, key=task_order)
-        raise Fault(f"TASK={option('TASK')} is not one of: {' '.join(tasks)}")
+    tasks = sorted({mutation.task for mutation in every}, key=task_order)
+    tasks, kinds = _chosen("TASK", tasks), _chosen("CHANGE", list(KINDS))
+    chosen = [m for m in every if m.task in tasks and m.kind in kinds]
 
     fates: Counter[str] = Counter()
     attempt = partial(_fate, Bench(settings, settings.stage))
