@@ -1,6 +1,10 @@
 """A test that does not finish says where it is, and one that is only slow is left alone."""
 
+import os
 import shutil
+import socket
+import threading
+import time
 import unittest
 from pathlib import Path
 from unittest import mock
@@ -12,24 +16,38 @@ from weftgrade.watchdog import Watchdog
 DEADLOCK = "nothing is left that could wake one"
 
 
+def answer_slowly(listener):
+    with listener, listener.accept()[0] as client:
+        question = client.recv(1)
+        time.sleep(1.2)
+        client.send(question)
+
+
 class Hangs(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.course = Checkout()
         cls.addClassCleanup(cls.course.close)
         cls.course.add_tests("hanging.c")
-        cls.course.quick_grade("LAB=1", "FROM=solution", "JOBS=6", "TIMEOUT_SCALE=1")
+        listener = socket.create_server(("127.0.0.1", 0))
+        with mock.patch.dict(os.environ, SLOW_SERVER_PORT=str(listener.getsockname()[1])):
+            threading.Thread(target=answer_slowly, args=[listener], daemon=True).start()
+            cls.course.quick_grade("LAB=1", "FROM=solution", "JOBS=6", "TIMEOUT_SCALE=1")
 
     def output(self, name):
         return self.course.tests[name]["output"]
 
     def test_a_deadlock_shows_every_thread(self):
         self.assertIn(DEADLOCK, self.output("deadlocks"))
-        self.assertRegex(self.output("deadlocks"), r"main thread:\n.*hanging.c:39, in deadlocks")
-        self.assertRegex(self.output("deadlocks"), r'"taker":\n.*hanging.c:29, in take_lock')
+        self.assertRegex(self.output("deadlocks"), r"main thread:\n.*hanging.c:41, in deadlocks")
+        self.assertRegex(self.output("deadlocks"), r'"taker":\n.*hanging.c:31, in take_lock')
 
     def test_a_deadline_beyond_the_limit_is_no_way_out(self):
         self.assertIn(DEADLOCK, self.output("waits_an_hour"))
+
+    def test_a_socket_that_only_the_test_could_serve_is_no_way_out(self):
+        for name in ("accepts_nobody", "polls_its_own_connection", "fills_a_socket"):
+            self.assertIn(DEADLOCK, self.output(name))
 
     def test_spinning_is_told_from_waiting(self):
         self.assertRegex(self.output("spins"), r"\(spinning\)(.|\n)*in spins")
@@ -37,7 +55,7 @@ class Hangs(unittest.TestCase):
 
     def test_whatever_can_still_wake_a_test_prevents_the_alarm(self):
         slow = {name: self.output(name) for name in self.course.tests if name.startswith("awaits")}
-        self.assertEqual(list(slow.values()), [""] * 6, slow)
+        self.assertEqual(list(slow.values()), [""] * 8, slow)
 
 
 class Fibers(CheckoutTest):
@@ -75,18 +93,22 @@ class ManyHangs(CheckoutTest):
 
 
 class Charging(unittest.TestCase):
-    def seconds_allowed(self, cpu_share):
+    def seconds_allowed(self, cpu_share, state="R", slowdown=1):
         with mock.patch("time.monotonic") as clock, mock.patch(
             "weftgrade.procfs.threads_below"
         ) as threads:
             clock.return_value = 0
-            watchdog = Watchdog(1, limit=10, horizon=10)
+            watchdog = Watchdog(1, limit=10, horizon=10, slowdown=slowdown)
             while not watchdog.look():
                 clock.return_value += 0.125
-                threads.return_value = [Thread(1, Path("none"), "R", 0, clock() * cpu_share)]
+                threads.return_value = [Thread(1, Path("none"), state, 0, clock() * cpu_share)]
             return clock()
 
     def test_waiting_for_a_cpu_is_free_up_to_a_point(self):
         self.assertEqual(
             [self.seconds_allowed(share) for share in (2, 1, 0.25, 0)], [10, 10, 40, 100.125]
         )
+
+    def test_a_slow_tool_allows_more_computing_but_no_more_sleep(self):
+        self.assertEqual(self.seconds_allowed(1, slowdown=6), 60)
+        self.assertEqual(self.seconds_allowed(0, "S", slowdown=6), 10)

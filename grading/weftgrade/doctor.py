@@ -47,7 +47,7 @@ def _gdb(program: Path) -> None:
 def _proc() -> None:
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
         threads = list(procfs.threads_below(os.getpid()))
-        procfs.seconds_to_event(child.pid)
+        procfs.seconds_to_event({child.pid})
         if not procfs.SYSCALLS or not list(map(procfs.sleep_of, threads)):
             raise Fault("This system does not say what a thread is waiting for.")
 

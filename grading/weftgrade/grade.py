@@ -63,9 +63,14 @@ def require_a_match(settings: Settings, stages: list[StageResult]) -> None:
         raise no_such_test(f"TEST={settings.test} is neither a test nor a task", cases)
 
 
+def for_a_student(settings: Settings) -> Settings:
+    """Tests without points are built only if TEST= may name one."""
+    names_a_test = bool(settings.test) and not settings.test[0].isdigit()
+    return replace(settings, graded_only=not names_a_test, hurries=True)
+
+
 def grade(settings: Settings) -> int:
-    if not settings.test or settings.test[0].isdigit():
-        settings = replace(settings, graded_only=True)
+    settings = for_a_student(settings)
     started = time.monotonic()
     results_path = settings.build / "grade" / "results.json"
     results_path.unlink(missing_ok=True)
@@ -73,7 +78,7 @@ def grade(settings: Settings) -> int:
     checkers = " and ".join(mode.tool for mode in settings.modes()[1:])
     print(f"Grading {settings.tree}/" + (f", with {checkers}" if checkers else ""))
 
-    ladder = Ladder(replace(settings, hurries=True), looks_back=True)
+    ladder = Ladder(settings, looks_back=True)
     report, stages = Report(settings), []
     for stage in stages_to_run(settings):
         graded = ladder.run(stage, named_by(settings, is_graded), named_by(settings, every_test))

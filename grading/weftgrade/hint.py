@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from textwrap import fill
 
@@ -31,7 +32,7 @@ def _test_hints(settings: Settings, stage: Stage, task: str) -> Iterator[str]:
     results = settings.build / "grade" / "results.json"
     tests = json.loads(read_text(results))["tests"] if results.exists() else []
     passed = {test["name"] for test in tests if test["status"] == "passed"}
-    build = Builder(settings, stage, aside=True).build()
+    build = Builder(replace(settings, graded_only=True), stage, aside=True).build()
     cases = [c for c in in_order(list_cases(settings, build.graders[0].path)) if c.task == task]
     for case in sorted(cases, key=lambda case: f"{task} {case.name}" in passed):
         yield f"For {case.name}: {case.hint}"

@@ -9,6 +9,7 @@ from .mutant import LEAST, BadMutant, mutants_of
 from .runner import list_cases
 from .settings import Settings
 from .skeleton import COMMENT, fresh_skeleton, marked_tasks, task_regions
+from .tools import read_text
 
 TASKS = range(4, 7 + 1)
 STUDENT_LINES = range(150, 400 + 1)
@@ -37,8 +38,12 @@ def _skeleton_problems(settings: Settings, stage: Stage) -> Iterator[str]:
 
 
 def _test_problems(settings: Settings, stage: Stage) -> Iterator[str]:
-    build = Builder(replace(settings, tree="solution"), stage).build()
-    graded = [case for case in list_cases(settings, build.graders[0].path) if case.task]
+    builder = Builder(replace(settings, tree="solution", graded_only=True), stage)
+    graded = [case for case in list_cases(settings, builder.build().graders[0].path) if case.task]
+    compiled = {path for plan in builder.plans.values() for path in plan.tests}
+    for path in c_files(stage.path / "tests"):
+        if path not in compiled and "GRADED_" in read_text(path):
+            yield f"{path} has a graded test, but `make grade` leaves out files with such a name"
     if (total := sum(case.points for case in graded)) != POINTS:
         yield f"its tests are worth {total} points, not {POINTS}"
     for case in graded:

@@ -10,16 +10,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import sockets
+
 # The calls whose sleep we understand. Any other may end by itself, for all that we know.
+# "socket" is write, writev, connect, accept and the sends and receives, when made on one.
 SYSCALLS = {
     "x86_64": {
         **{0: "read", 7: "poll", 34: "pause", 35: "nanosleep", 61: "wait", 202: "futex"},
         **{230: "clock_nanosleep", 232: "epoll", 247: "wait", 271: "ppoll", 281: "epoll"},
-        **{441: "epoll_pwait2"},
+        **{441: "epoll_pwait2", 19: "read"},
+        **dict.fromkeys([1, 20, 42, 43, 44, 45, 46, 47, 288], "socket"),
     },
     "aarch64": {
         **{22: "epoll", 63: "read", 73: "ppoll", 95: "wait", 98: "futex", 101: "nanosleep"},
-        **{115: "clock_nanosleep", 260: "wait", 441: "epoll_pwait2"},
+        **{115: "clock_nanosleep", 260: "wait", 441: "epoll_pwait2", 65: "read"},
+        **dict.fromkeys([64, 66, 202, 203, 206, 207, 211, 212, 242], "socket"),
     },
 }.get(platform.machine(), {})
 MILLISECONDS_ARGUMENT = {"poll": 2, "epoll": 3}
@@ -33,7 +38,7 @@ TIMESPEC_ARGUMENT = {
 FUTEX_WAIT, FUTEX_COMMAND, FUTEX_CLOCK_REALTIME, TIMER_ABSTIME = 0, 0x7F, 0x100, 1
 SIGALRM_BIT = 1 << 13
 POLLING = 0x57454654  # harness_pause puts this in an argument that nanosleep ignores
-QUIET_FILE = re.compile(r"pipe:|anon_inode:\[event(fd|poll)\]|/dev/null$|/(?!dev/)")
+QUIET_FILE = re.compile(r"pipe:|socket:|anon_inode:\[event(fd|poll)\]|/dev/null$|/(?!dev/)")
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ def threads_below(process: int) -> Iterator[Thread]:
 class Sleep:
     seconds: float  # after which it may end by itself
     poll: int | None = None  # in WAIT_UNTIL: how many such waits the test has come out of
+    socket: int | None = None  # the descriptor that it waits on, which may have a timeout
 
 
 def _timespec(thread: Thread, address: int) -> float:
@@ -102,27 +108,30 @@ def sleep_of(thread: Thread) -> Sleep:
         clock = _clock_of_deadline(name, arguments)
         now = 0 if clock is None else time.clock_gettime(clock)
         return Sleep(_timespec(thread, arguments[TIMESPEC_ARGUMENT[name]]) - now)
-    if name == "read":  # a socket may have a timeout of its own
-        is_socket = os.readlink(thread.path / "fd" / str(arguments[0])).startswith("socket:")
-        return Sleep(0 if is_socket else math.inf)
+    if name in ("read", "socket"):
+        if os.readlink(thread.path / "fd" / str(arguments[0] & 0xFFFFFFFF)).startswith("socket:"):
+            return Sleep(math.inf, socket=arguments[0] & 0xFFFFFFFF)
+        return Sleep(math.inf if name == "read" else 0)  # the runner drains what a test prints
     return Sleep(math.inf if name else 0)
 
 
-def _seconds_to_event(descriptor: Path) -> float:
-    target = os.readlink(descriptor)
+def _seconds_to_event(descriptor: Path, target: str) -> float:
     if target == "anon_inode:[timerfd]":
         info = _text(descriptor.parent.with_name("fdinfo") / descriptor.name)
         seconds, nanoseconds = map(int, re.findall(r"\d+", _field(info, "it_value")))
         return seconds + nanoseconds / 1e9 or math.inf
-    if target.startswith("socket:"):  # TCP has timers of its own
-        return math.inf if os.getxattr(descriptor, "system.sockprotoname")[:4] == b"UNIX" else 0
     return math.inf if QUIET_FILE.match(target) else 0
 
 
-def seconds_to_event(process: int) -> float:
-    """How soon a timer, or something outside the test, might wake this process."""
-    folder = Path(f"/proc/{process}")
-    catches_alarm = int(_field(_text(folder / "status"), "SigCgt"), 16) & SIGALRM_BIT
-    if catches_alarm or _text(folder / "timers"):
+def seconds_to_event(processes: set[int]) -> float:
+    """How soon a timer, or something outside the test, might wake one of its processes."""
+    targets: dict[Path, str] = {}
+    for folder in (Path(f"/proc/{process}") for process in processes):
+        catches_alarm = int(_field(_text(folder / "status"), "SigCgt"), 16) & SIGALRM_BIT
+        if catches_alarm or _text(folder / "timers"):
+            return 0
+        targets |= {link: os.readlink(link) for link in (folder / "fd").iterdir()}
+    links = [link for link, target in targets.items() if target.startswith("socket:")]
+    if not sockets.are_quiet(min(processes), links):
         return 0
-    return min(map(_seconds_to_event, (folder / "fd").iterdir()), default=math.inf)
+    return min(map(_seconds_to_event, targets, targets.values()), default=math.inf)

@@ -70,7 +70,8 @@ class Runner:
     def __init__(self, settings: Settings, program: Path, mode: Mode) -> None:
         self.is_sanitized = mode.variant in ("asan", "tsan")
         is_slow = mode.under_valgrind or settings.emulator or mode.variant != "release"
-        self.time_factor = settings.timeout_scale * (SLOW_MODE_FACTOR if is_slow else 1)
+        self.timeout_scale = settings.timeout_scale
+        self.slowdown = SLOW_MODE_FACTOR if is_slow else 1
         self.program = program
         self.scratch = Path(tempfile.mkdtemp(prefix="run-", dir=program.parent))
         launcher = list(settings.emulator)
@@ -105,10 +106,10 @@ class Runner:
 
     def run(self, case: Case, patience: float = 1) -> Run:
         """`patience` is the share of its time limit that the test gets."""
-        seconds = case.seconds * self.time_factor * patience
-        horizon = max(case.seconds, DEFAULT_SECONDS) * self.time_factor
+        seconds = case.seconds * self.timeout_scale * patience
+        horizon = max(case.seconds, DEFAULT_SECONDS) * self.timeout_scale
         self._send(case.name)
-        watchdog, hang = Watchdog(self.process.pid, seconds, horizon), None
+        watchdog, hang = Watchdog(self.process.pid, seconds, horizon, self.slowdown), None
         while not hang and not select.select([self.replies], [], [], LOOK_SECONDS)[0]:
             if hang := watchdog.look():
                 self._send("")
@@ -124,6 +125,7 @@ class Runner:
         if self.is_sanitized:
             output, sanitizer_log = sanitizer.split_report(output)
         log = self.scratch / f"{pid}.log"
+        seconds *= self.slowdown if hang is Hang.SPINNING else 1
         return Run(
             wait_status,
             seconds if stopped and hang is not Hang.DEADLOCKED else None,

@@ -42,7 +42,7 @@ class Bench:
     """The compiled reference, from which a trial borrows every object that it does not change."""
 
     def __init__(self, settings: Settings, stage: Stage) -> None:
-        self.settings = replace(settings, tree="solution")
+        self.settings = replace(settings, tree="solution", graded_only=True)
         self.stage = stage
         self.modes = self.settings.modes()
         self._plans: dict[str, list[Plan]] = {}

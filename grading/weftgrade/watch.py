@@ -8,7 +8,7 @@ from pathlib import Path
 from . import lock
 from .course import Stage, all_stages, c_files
 from .earlier import Ladder
-from .grade import check_valgrind, named_by, require_a_match, stages_to_run
+from .grade import check_valgrind, for_a_student, named_by, require_a_match, stages_to_run
 from .report import Report
 from .scoring import StageResult, every_test, is_graded, run_stage
 from .settings import Settings
@@ -86,7 +86,7 @@ def _regrade(settings: Settings, focus: Focus | None, changed: set[Path]) -> Foc
 
 
 def watch(settings: Settings) -> int:
-    settings = replace(settings, hurries=True)
+    settings = for_a_student(settings)
     check_valgrind(settings)
     seen = _versions(settings)
     focus = _regrade(settings, None, set())

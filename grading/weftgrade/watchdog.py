@@ -1,11 +1,12 @@
 """Deciding that a test will not finish, in a way that a busy machine does not change."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from . import procfs
+from . import procfs, sockets
 from .procfs import Thread
 
 LOOK_SECONDS = 0.05
@@ -28,18 +29,23 @@ class Standstill:
     seen_at: float
     progress: dict[Path, int]  # for each thread, a number that moves when it does
     polls: list[int]
+    sockets: list[tuple[int, int]]  # the process and descriptor of each that is waited on
 
 
 class Watchdog:
     """Watches the descendants of a runner. Time that they spend waiting for a CPU is free."""
 
-    def __init__(self, runner: int, limit: float, horizon: float) -> None:
-        """A timer that is further away than `horizon` cannot save the test."""
+    def __init__(self, runner: int, limit: float, horizon: float, slowdown: float = 1) -> None:
+        """A timer that is further away than `horizon` cannot save the test.
+
+        A tool that makes computing slower by `slowdown` makes no sleep longer.
+        """
         self.runner = runner
         self.limit = limit
         self.horizon = horizon
+        self.slowdown = slowdown
         self.started = self.looked_at = time.monotonic()
-        self.charged = self.computing = 0.0
+        self.waiting = self.computing = self.unseen = 0.0
         self.cpu_seconds: dict[Path, float] = {}
         self.standstill: Standstill | None = None
 
@@ -49,15 +55,21 @@ class Watchdog:
         except OSError:
             threads = []
         self._charge(threads)
-        if threads and self._is_deadlocked(threads):
-            return Hang.DEADLOCKED
+        with suppress(OSError, ValueError):  # it has moved on, or this kernel does not tell
+            if threads and self._is_deadlocked(threads):
+                return Hang.DEADLOCKED
         if self.charged >= self.limit or self.is_starved:
-            return Hang.SPINNING if self.computing > self.charged / 2 else Hang.WAITING
+            return Hang.SPINNING if self.computing > self.waiting else Hang.WAITING
         return None
 
     @property
+    def charged(self) -> float:
+        return self.waiting + (self.computing + self.unseen) / self.slowdown
+
+    @property
     def is_starved(self) -> bool:
-        return self.charged < self.limit < (self.looked_at - self.started) / WALL_FACTOR
+        longest = self.limit * self.slowdown * WALL_FACTOR
+        return self.charged < self.limit and self.looked_at - self.started > longest
 
     def _charge(self, threads: list[Thread]) -> None:
         now = time.monotonic()
@@ -67,10 +79,13 @@ class Watchdog:
         self.cpu_seconds |= {thread.path: thread.cpu_seconds for thread in threads}
         wants_cpu = any(thread.state in "RD" for thread in threads)
         self.computing += min(step, used)
-        self.charged += min(step, used) if wants_cpu else step
+        if not threads:
+            self.unseen += step
+        elif not wants_cpu:
+            self.waiting += step - min(step, used)
 
     def _standstill(self, threads: list[Thread]) -> Standstill | None:
-        progress, polls = {}, []
+        progress, polls, waited_on = {}, [], []
         for thread in threads:
             sleep = procfs.sleep_of(thread)
             if sleep.seconds <= self.horizon:
@@ -78,21 +93,30 @@ class Watchdog:
             progress[thread.path] = thread.sleeps if sleep.poll is None else -1 - sleep.poll
             if sleep.poll is not None:
                 polls.append(thread.sleeps)
-        if min(map(procfs.seconds_to_event, {t.process for t in threads})) <= self.horizon:
+            if sleep.socket is not None:
+                waited_on.append((thread.process, sleep.socket))
+        if procfs.seconds_to_event({thread.process for thread in threads}) <= self.horizon:
+            self.standstill = None
             return None
-        return Standstill(self.looked_at, progress, polls)
+        return Standstill(self.looked_at, progress, polls, waited_on)
 
     def _is_deadlocked(self, threads: list[Thread]) -> bool:
         """One look is not one moment, but two that agree prove that nobody ran in between."""
-        try:
-            now = self._standstill(threads)
-        except (OSError, ValueError):  # it has moved on, or this kernel does not tell
-            return False
+        first, now = self.standstill, self._standstill(threads)
         if not now:
             return False
-        first = self.standstill
         if not first or first.progress != now.progress:
             self.standstill = now
             return False
         has_polled = all(new - old >= QUIET_POLLS for old, new in zip(first.polls, now.polls))
-        return has_polled and now.seen_at - first.seen_at >= QUIET_SECONDS
+        if not has_polled or now.seen_at - first.seen_at < QUIET_SECONDS:
+            return False
+        return not now.sockets or self._sockets_wait_for_ever(now)
+
+    def _sockets_wait_for_ever(self, seen: Standstill) -> bool:
+        """Asked last and seldom: while we hold a copy of a socket, the test cannot close it."""
+        self.standstill = None
+        if any(sockets.timeout_of(*waited) <= self.horizon for waited in seen.sockets):
+            return False
+        after = self._standstill(list(procfs.threads_below(self.runner)))
+        return after is not None and after.progress == seen.progress

@@ -1,10 +1,12 @@
 // Tests that never finish, and tests that only look as if they never would.
 #include "harness.h"
 
+#include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
@@ -124,4 +126,67 @@ SLOW(awaits_the_clock)
 {
     uint64_t end = test_now_ns() + (uint64_t)LONG_MS * MS;
     WAIT_UNTIL(has_passed(end));
+}
+
+static struct sockaddr_in address = {.sin_family = AF_INET};
+
+static int new_listener(int backlog)
+{
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    CHECK_OK(bind(fd, &address, sizeof address));
+    CHECK_OK(getsockname(fd, &address, &(socklen_t){sizeof address}));
+    CHECK_OK(listen(fd, backlog));
+    return fd;
+}
+
+static int new_client(int flags)
+{
+    int fd = socket(AF_INET, SOCK_STREAM | flags, 0);
+    CHECK(connect(fd, &address, sizeof address) == 0 || errno == EINPROGRESS);
+    return fd;
+}
+
+STUCK(accepts_nobody)
+{
+    CHECK_GE(accept(new_listener(1), NULL, NULL), 0);
+}
+
+STUCK(polls_its_own_connection)
+{
+    new_listener(1);
+    CHECK_EQ(poll(&(struct pollfd){.fd = new_client(0), .events = POLLIN}, 1, -1), 1);
+}
+
+STUCK(fills_a_socket)
+{
+    static char bytes[1 << 16];
+    int ends[2];
+    CHECK_OK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+    for (;;)
+        CHECK_GT(send(ends[0], bytes, sizeof bytes, 0), 0);
+}
+
+// A listener with a full queue drops the SYN, and the kernel sends it again a second later.
+SLOW(awaits_a_second_syn)
+{
+    int listener = new_listener(0), first = new_client(0);
+    CHECK_EQ(poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, -1), 1);
+    int second = new_client(SOCK_NONBLOCK);
+    close(accept(listener, NULL, NULL));
+    close(accept(listener, NULL, NULL));
+    close(second);
+    close(first);
+    close(listener);
+}
+
+// test_hangs.py is the server.
+SLOW(awaits_another_program)
+{
+    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    address.sin_port = htons((uint16_t)atoi(getenv("SLOW_SERVER_PORT")));
+    int fd = new_client(0);
+    CHECK_EQ(send(fd, "?", 1, 0), 1);
+    CHECK_EQ(recv(fd, &(char){0}, 1, 0), 1);
+    close(fd);
 }

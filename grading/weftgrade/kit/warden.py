@@ -91,7 +91,7 @@ class Warden(Supervisor):
             )
 
     def _attempt(self, runner: Runner, case: Case) -> Run:
-        self.send("allow", seconds=case.seconds * runner.time_factor)
+        self.send("allow", seconds=case.seconds * runner.timeout_scale * runner.slowdown)
         spare = {each.process.pid for each in self.runners if each.is_alive}
         ended = threading.Event()
 
