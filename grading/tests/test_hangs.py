@@ -83,13 +83,18 @@ class ManyHangs(CheckoutTest):
         self.course.quick_grade(*options)
 
     def test_later_ones_get_less_time(self):
-        self.grade(*["for (;;)"] * 2)
+        self.grade(*["for (;;)"] * 5)
         self.assertIn("Stopped after 1 s", self.course.tests["t0"]["output"])
-        self.assertIn("Stopped after 0.12 s", self.course.tests["t1"]["output"])
+        self.assertIn("Stopped after 0.12 s", self.course.tests["t3"]["output"])
+        self.assertIn("Stopped after 0.04 s", self.course.tests["t4"]["output"])
 
     def test_a_slow_test_in_a_task_that_partly_works_gets_all_its_time(self):
         self.grade("", "for (;;)", "test_sleep_ns(300000000)")
         self.assertEqual(self.course.score, 2)
+
+    def test_so_does_one_whose_fellows_only_fail(self):
+        self.grade("CHECK(0)", "for (;;)", "test_sleep_ns(300000000)")
+        self.assertEqual(self.course.score, 1)
 
 
 class Charging(unittest.TestCase):

@@ -13,6 +13,9 @@ from .settings import Mode, Settings
 
 # Once a test has used up its time, the next get this share of theirs, until one passes.
 HASTE = 0.12
+# And this share after so many in a row, so that even one CPU gets through a stage in a minute.
+GREAT_HASTE, LONG_RUN = 0.04, 4
+NEVER_FINISHED = (Kind.TIMEOUT, Kind.TODO, Kind.NOT_BUILT)
 
 Outcomes = dict[Case, Outcome]
 
@@ -26,7 +29,7 @@ class Executor:
         self.mode = mode
         self.runners: dict[tuple[int, Path, Mode], Runner] = {}
         self.stopping = False
-        self.has_timed_out = False
+        self.timeouts_in_a_row = 0
         self.cut_short: set[Case] = set()
 
     def run_all(self, cases: Sequence[Case], progress: Callable[[int], None]) -> Outcomes:
@@ -37,8 +40,8 @@ class Executor:
                 future.result()
                 progress(count)
             outcomes = {case: future.result() for case, future in zip(cases, futures)}
-            # Where part of a task works, a test that we cut short may only have been slow.
-            working = {case.task for case in cases if outcomes[case].kind is Kind.PASSED}
+            # Where some of a task's tests finish, one that we cut short may only have been slow.
+            working = {case.task for case in cases if outcomes[case].kind not in NEVER_FINISHED}
             again = [case for case in self.cut_short if case.task in working]
             return outcomes | dict(zip(again, pool.map(self._examine, again)))
         finally:
@@ -68,13 +71,14 @@ class Executor:
 
     def _examine(self, case: Case, may_hurry: bool = False) -> Outcome:
         """A test passes if it fails on no back end."""
-        hurries = may_hurry and self.has_timed_out
+        hurries = may_hurry and self.timeouts_in_a_row > 0
+        haste = HASTE if self.timeouts_in_a_row < LONG_RUN else GREAT_HASTE
         outcomes: dict[Program, Outcome] = {}
         for program in self.programs:
-            run = self._run(case, program, self.mode, HASTE if hurries else 1)
+            run = self._run(case, program, self.mode, haste if hurries else 1)
             outcome = self._explained(case, program, run)
             if run.timed_out_after is not None:
-                self.has_timed_out = True
+                self.timeouts_in_a_row += 1
                 if hurries:
                     self.cut_short.add(case)
                     outcome = outcome.with_detail(
@@ -86,7 +90,7 @@ class Executor:
                 return outcome
         combined = _combined(outcomes)
         if combined.kind is Kind.PASSED:
-            self.has_timed_out = False
+            self.timeouts_in_a_row = 0
         return combined
 
     def _explained(self, case: Case, program: Program, run: Run) -> Outcome:
