@@ -4,15 +4,19 @@
 #include <stdlib.h>
 #include <sys/time.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "harness.h"
 #include "interleave.h"
+#include "util.h"
 
 static __thread void (*pending_rival)(void);
 static __thread unsigned gaps_left, locks_held, locks_taken, spurious_left;
 static __thread int rival_wait_result;
 static __thread uintptr_t forbidden_start, forbidden_end;
-static __thread bool wall_clock_forbidden;
+static __thread bool wall_clock_forbidden, trylock_refused;
+static __thread weft_time pretended_now; /* 0 while the clock is real */
+static atomic_int undestroyed;
 static atomic_bool holding_woken, short_waits_forbidden;
 
 void rival_in_gap(unsigned nth, void (*rival)(void))
@@ -21,6 +25,7 @@ void rival_in_gap(unsigned nth, void (*rival)(void))
     pending_rival = rival;
     gaps_left = nth;
     locks_taken = 0;
+    trylock_refused = false;
 }
 
 void rival_in_wait(void (*second)(void))
@@ -40,10 +45,17 @@ static void run_rival(void)
 
 void rival_finish(void)
 {
+    if (locks_taken == 0 && trylock_refused)
+        FAIL("the call gave up only because another thread held the mutex for a moment");
     if (locks_taken == 0)
         FAIL("the call changed shared state without locking a mutex");
     if (pending_rival)
         run_rival();
+}
+
+void rival_cancel(void)
+{
+    pending_rival = NULL;
 }
 
 void wake_spuriously(unsigned count)
@@ -82,6 +94,17 @@ void forbid_wall_clock(void)
     wall_clock_forbidden = true;
 }
 
+void pretend_time(int64_t nanoseconds)
+{
+    pretended_now = nanoseconds;
+}
+
+void check_all_destroyed(void)
+{
+    if (undestroyed > 0)
+        FAIL("a mutex or a condition variable was initialised and never destroyed");
+}
+
 static void check_allowed(const void *object, const char *call)
 {
     if ((uintptr_t)object >= forbidden_start && (uintptr_t)object < forbidden_end)
@@ -99,6 +122,36 @@ static void gap(void)
     int __real_##name(__VA_ARGS__); \
     int __wrap_##name(__VA_ARGS__)
 
+/* Relaxed, or ThreadSanitizer would take the count for a lock that orders the threads. */
+static int count_undestroyed(int change, int error)
+{
+    if (!error)
+        atomic_fetch_add_explicit(&undestroyed, change, memory_order_relaxed);
+    return error;
+}
+
+WRAP(pthread_mutex_init, pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
+{
+    int error = fault_poll_call("pthread_mutex_init");
+    return error ? error : count_undestroyed(1, __real_pthread_mutex_init(mutex, attributes));
+}
+
+WRAP(pthread_cond_init, pthread_cond_t *condition, const pthread_condattr_t *attributes)
+{
+    int error = fault_poll_call("pthread_cond_init");
+    return error ? error : count_undestroyed(1, __real_pthread_cond_init(condition, attributes));
+}
+
+WRAP(pthread_mutex_destroy, pthread_mutex_t *mutex)
+{
+    return count_undestroyed(-1, __real_pthread_mutex_destroy(mutex));
+}
+
+WRAP(pthread_cond_destroy, pthread_cond_t *condition)
+{
+    return count_undestroyed(-1, __real_pthread_cond_destroy(condition));
+}
+
 WRAP(pthread_mutex_lock, pthread_mutex_t *mutex)
 {
     gap();
@@ -110,8 +163,13 @@ WRAP(pthread_mutex_lock, pthread_mutex_t *mutex)
 
 WRAP(pthread_mutex_trylock, pthread_mutex_t *mutex)
 {
+    if (pending_rival && !trylock_refused) {
+        trylock_refused = true;
+        return EBUSY;
+    }
     int error = __real_pthread_mutex_trylock(mutex);
     locks_held += !error;
+    locks_taken += !error;
     return error;
 }
 
@@ -156,12 +214,8 @@ static bool cut_short(pthread_mutex_t *mutex, int *result)
     return true;
 }
 
-WRAP(pthread_cond_wait, pthread_cond_t *condition, pthread_mutex_t *mutex)
+static int woken(pthread_mutex_t *mutex, int error)
 {
-    int ignored;
-    if (cut_short(mutex, &ignored))
-        return 0;
-    int error = __real_pthread_cond_wait(condition, mutex);
     if (holding_woken) {
         __real_pthread_mutex_unlock(mutex);
         WAIT_UNTIL(!holding_woken);
@@ -170,33 +224,81 @@ WRAP(pthread_cond_wait, pthread_cond_t *condition, pthread_mutex_t *mutex)
     return error;
 }
 
-/* The deadline may be on either clock. */
-static void check_length(const struct timespec *until)
+WRAP(pthread_cond_wait, pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
-    time_t monotonic = (time_t)(test_now_ns() / 1000000000);
-    if (short_waits_forbidden &&
-        (labs(until->tv_sec - monotonic) < 60 || labs(until->tv_sec - time(NULL)) < 60))
+    int ignored;
+    if (cut_short(mutex, &ignored))
+        return 0;
+    return woken(mutex, __real_pthread_cond_wait(condition, mutex));
+}
+
+static void short_wait(void)
+{
+    if (short_waits_forbidden)
         FAIL("the thread sleeps for a short while, to look again, and not until it is woken");
+}
+
+int __real_clock_gettime(clockid_t clock, struct timespec *now);
+
+static bool is_soon(weft_time time, clockid_t clock)
+{
+    struct timespec reading;
+    __real_clock_gettime(clock, &reading);
+    weft_time now = weft__from_seconds(reading.tv_sec, reading.tv_nsec);
+    return time > now && time - now < 60 * WEFT_SECOND;
+}
+
+/* As cut_short, for a deadline that may be on either clock. */
+static bool cut_short_until(pthread_mutex_t *mutex, const struct timespec *until, int *result)
+{
+    weft_time end = until->tv_sec < 0 ? 0 : weft__from_seconds(until->tv_sec, until->tv_nsec);
+    if (is_soon(end, CLOCK_MONOTONIC) || is_soon(end, CLOCK_REALTIME))
+        short_wait();
+    if (cut_short(mutex, result))
+        return true;
+    if (!pretended_now)
+        return false;
+    if (end > pretended_now)
+        pretended_now = end;
+    *result = ETIMEDOUT;
+    return true;
 }
 
 WRAP(pthread_cond_timedwait, pthread_cond_t *condition, pthread_mutex_t *mutex,
      const struct timespec *until)
 {
-    check_length(until);
     int result;
-    if (cut_short(mutex, &result))
+    if (cut_short_until(mutex, until, &result))
         return result;
-    return __real_pthread_cond_timedwait(condition, mutex, until);
+    return woken(mutex, __real_pthread_cond_timedwait(condition, mutex, until));
 }
 
 WRAP(pthread_cond_clockwait, pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
      const struct timespec *until)
 {
-    check_length(until);
     int result;
-    if (cut_short(mutex, &result))
+    if (cut_short_until(mutex, until, &result))
         return result;
-    return __real_pthread_cond_clockwait(condition, mutex, clock, until);
+    return woken(mutex, __real_pthread_cond_clockwait(condition, mutex, clock, until));
+}
+
+WRAP(usleep, useconds_t length)
+{
+    short_wait();
+    return __real_usleep(length);
+}
+
+WRAP(nanosleep, const struct timespec *length, struct timespec *left)
+{
+    short_wait();
+    return __real_nanosleep(length, left);
+}
+
+WRAP(clock_nanosleep, clockid_t clock, int flags, const struct timespec *length,
+     struct timespec *left)
+{
+    short_wait();
+    return __real_clock_nanosleep(clock, flags, length, left);
 }
 
 static void read_wall_clock(void)
@@ -209,6 +311,11 @@ WRAP(clock_gettime, clockid_t clock, struct timespec *now)
 {
     if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE)
         read_wall_clock();
+    else if (pretended_now) {
+        *now = weft__to_timespec(pretended_now);
+        pretended_now = weft__time_add(pretended_now, WEFT_MICROSECOND);
+        return 0;
+    }
     return __real_clock_gettime(clock, now);
 }
 
@@ -224,24 +331,34 @@ WRAP(timespec_get, struct timespec *now, int base)
     return __real_timespec_get(now, base);
 }
 
-static __thread bool next_thread_is_watched;
-static struct {
+WRAP(pthread_detach, pthread_t thread)
+{
+    gap();
+    int error = __real_pthread_detach(thread);
+    gap();
+    return error;
+}
+
+static __thread struct watch {
     void (*first)(void), (*then)(void);
     void *(*start)(void *);
-} watched;
+    void *arg;
+} * next_watch;
 
 void around_next_thread(void (*first)(void), void (*then)(void))
 {
-    next_thread_is_watched = true;
-    watched.first = first;
-    watched.then = then;
+    next_watch = malloc(sizeof *next_watch);
+    CHECK_NOT_NULL(next_watch);
+    *next_watch = (struct watch){.first = first, .then = then};
 }
 
 static void *start_watched(void *arg)
 {
-    if (watched.first)
-        watched.first();
-    return watched.start(arg);
+    struct watch watch = *(struct watch *)arg;
+    free(arg);
+    if (watch.first)
+        watch.first();
+    return watch.start(watch.arg);
 }
 
 WRAP(pthread_create, pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
@@ -250,12 +367,15 @@ WRAP(pthread_create, pthread_t *thread, const pthread_attr_t *attributes, void *
     int error = fault_poll_call("pthread_create");
     if (error)
         return error;
-    if (!next_thread_is_watched)
+    struct watch *watch = next_watch;
+    if (!watch)
         return __real_pthread_create(thread, attributes, start, arg);
-    next_thread_is_watched = false;
-    watched.start = start;
-    error = __real_pthread_create(thread, attributes, start_watched, arg);
-    if (!error && watched.then)
-        watched.then();
+    next_watch = NULL;
+    watch->start = start;
+    watch->arg = arg;
+    void (*then)(void) = watch->then;
+    error = __real_pthread_create(thread, attributes, start_watched, watch);
+    if (!error && then)
+        then();
     return error;
 }

@@ -45,11 +45,17 @@ static inline int side_run(int (*function)(void))
     return side_finish(&call);
 }
 
+/* Returns once the call has returned or is asleep. */
+static inline void side_settle(side_call *call)
+{
+    WAIT_UNTIL(call->returned || (call->id && thread_is_asleep(call->id)));
+}
+
 /* Starts the call and returns once it is asleep. */
 static inline void side_block(side_call *call, int (*function)(void))
 {
     side_start(call, function);
-    WAIT_UNTIL(call->returned || (call->id && thread_is_asleep(call->id)));
+    side_settle(call);
     if (call->returned)
         FAIL("the call returned %d when it should have slept", call->result);
 }

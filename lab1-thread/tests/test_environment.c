@@ -1,4 +1,5 @@
 /* Task 1.5: CPUs and signals. */
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -77,7 +78,7 @@ GRADED_TEST(cpu_count_follows_the_mask, "1.5", 2,
     CHECK_EQ(weft_cpu_count(), 1);
 }
 
-GRADED_TEST(pin_counts_usable_cpus, "1.5", 3,
+GRADED_TEST(pin_counts_usable_cpus, "1.5", 2,
             "If the usable CPUs are 2, 5 and 700, index 1 means CPU 5. Pass errors on, negated.")
 {
     const int cpus[] = {2, 5, 700};
@@ -85,10 +86,21 @@ GRADED_TEST(pin_counts_usable_cpus, "1.5", 3,
         test_note("index %u", index);
         pretend_cpus_2_5_and_700();
         CHECK_EQ(weft_thread_pin(3), -EINVAL);
+        CHECK_EQ(weft_thread_pin(UINT_MAX), -EINVAL);
         CHECK_OK(weft_thread_pin(index));
         CHECK_EQ(CPU_COUNT(&pretended), 1);
         CHECK(CPU_ISSET(cpus[index], &pretended));
     }
+    test_note("the usable CPUs are the first and the last of a cpu_set_t");
+    for (unsigned index = 0; index < 2; index++) {
+        CPU_ZERO(&pretended);
+        CPU_SET(0, &pretended);
+        CPU_SET(CPU_SETSIZE - 1, &pretended);
+        CHECK_EQ(weft_cpu_count(), 2);
+        CHECK_OK(weft_thread_pin(index));
+        CHECK(CPU_ISSET(index * (CPU_SETSIZE - 1), &pretended));
+    }
+    test_note("the mask cannot be set, and then not read");
     write_error = EPERM;
     CHECK_EQ(weft_thread_pin(0), -EPERM);
     read_error = ESRCH;
@@ -126,13 +138,23 @@ static void block(int number)
     pthread_sigmask(SIG_BLOCK, &one, NULL);
 }
 
+static void check_blocked(int number)
+{
+    if (!is_blocked(number))
+        FAIL("signal %d (%s) is not blocked", number, strsignal(number));
+}
+
 static void check_asynchronous_are_blocked(void)
 {
-    const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGALRM, SIGCHLD,  SIGUSR1,
-                           SIGUSR2, SIGTSTP, SIGIO,   SIGXCPU, SIGPROF, SIGWINCH, SIGRTMIN + 1};
+    const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,   SIGALRM, SIGCHLD,  SIGUSR1,
+                           SIGUSR2, SIGTSTP, SIGIO,   SIGXCPU,   SIGPROF, SIGWINCH, SIGCONT,
+                           SIGTTIN, SIGTTOU, SIGURG,  SIGVTALRM, SIGPWR};
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
-        if (!is_blocked(signals[i]))
-            FAIL("signal %d (%s) is not blocked", signals[i], strsignal(signals[i]));
+        check_blocked(signals[i]);
+    /* These tools keep the last few for themselves. */
+    int last = under_valgrind() || under_emulator() ? SIGRTMIN + 1 : SIGRTMAX;
+    for (int number = SIGRTMIN; number <= last; number++)
+        check_blocked(number);
 }
 
 static void check_whole_mask(void *creator_blocks_xfsz)
@@ -179,6 +201,7 @@ GRADED_TEST(signal_mask_of_the_creator_is_kept, "1.5", 2,
     run_thread(check_whole_mask, false, &blocking);
     check_only_usr1_is_blocked(NULL);
     test_note("without block_signals");
+    run_thread(check_only_usr1_is_blocked, false, NULL);
     run_thread(check_only_usr1_is_blocked, false, &(weft_thread_options){0});
 
     test_note("pthread_create fails");
@@ -186,4 +209,33 @@ GRADED_TEST(signal_mask_of_the_creator_is_kept, "1.5", 2,
     fault_call("pthread_create", 1, EAGAIN);
     CHECK_EQ(weft_thread_create(&thread, check_whole_mask, NULL, &blocking), -EAGAIN);
     check_only_usr1_is_blocked(NULL);
+}
+
+static side_call other_creator;
+
+static int create_with_usr2_blocked(void)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGUSR2);
+    pthread_sigmask(SIG_SETMASK, &only, NULL);
+    run_thread(check_whole_mask, false, &blocking);
+    CHECK(is_blocked(SIGUSR2));
+    return 0;
+}
+
+static void let_another_creator_in(void)
+{
+    side_start(&other_creator, create_with_usr2_blocked);
+    side_settle(&other_creator);
+}
+
+GRADED_TEST(each_creator_gets_its_own_mask_back, "1.5", 1,
+            "Two threads can be inside create at once. Where do you keep the mask meanwhile?")
+{
+    block(SIGUSR1);
+    around_next_thread(NULL, let_another_creator_in);
+    run_thread(check_whole_mask, false, &blocking);
+    check_only_usr1_is_blocked(NULL);
+    side_finish(&other_creator);
 }

@@ -22,19 +22,25 @@ static int try_push_7(void)
     return weft_queue_try_push(queue, (void *)7);
 }
 
-/* These two give the number, or the error. */
+/* These three give the number, or the error. */
+static int number_from(int (*pop)(weft_queue *, void **))
+{
+    void *const untouched = &queue;
+    void *item = untouched;
+    int error = pop(queue, &item);
+    if (error && item != untouched)
+        FAIL("a pop that failed wrote to *item");
+    return error ? error : (int)(intptr_t)item;
+}
+
 static int pop_number(void)
 {
-    void *item = NULL;
-    int error = weft_queue_pop(queue, &item);
-    return error ? error : (int)(intptr_t)item;
+    return number_from(weft_queue_pop);
 }
 
 static int try_pop_number(void)
 {
-    void *item = NULL;
-    int error = weft_queue_try_pop(queue, &item);
-    return error ? error : (int)(intptr_t)item;
+    return number_from(weft_queue_try_pop);
 }
 
 static void make_queue(size_t capacity, int items)
@@ -44,7 +50,7 @@ static void make_queue(size_t capacity, int items)
         CHECK_OK(push_7());
 }
 
-GRADED_TEST(queue_is_first_in_first_out, "1.6", 3,
+GRADED_TEST(queue_is_first_in_first_out, "1.6", 2,
             "It holds exactly `capacity` items, NULL among them, also after the ring has wrapped.")
 {
     for (int capacity = 1; capacity <= 5; capacity++) {
@@ -70,22 +76,61 @@ GRADED_TEST(queue_is_first_in_first_out, "1.6", 3,
     }
 }
 
-GRADED_TEST(queue_create_fails_cleanly, "1.6", 2,
-            "Can capacity * sizeof(void *) wrap round? If a second allocation fails, who frees the "
-            "first?")
+GRADED_TEST(queue_can_be_large, "1.6", 1,
+            "Count in size_t. A pop must not move or visit the other items: use a ring.")
 {
+    int capacity = (int)scaled(1000000, 300);
+    make_queue((size_t)capacity, 0);
+    for (int i = 0; i < capacity; i++)
+        CHECK_OK(weft_queue_try_push(queue, (void *)(intptr_t)i));
+    CHECK_EQ(try_push_7(), -EAGAIN);
+    for (int i = 0; i < capacity; i++)
+        CHECK_EQ(try_pop_number(), i);
+    weft_queue_destroy(queue);
+}
+
+/* Creates a queue while a fault is armed, and says whether that made it fail. */
+static bool create_fails_with(int error)
+{
+    weft_queue *const untouched = queue;
+    int result = weft_queue_create(&queue, 4);
+    CHECK_EQ(result, fault_clear() ? -error : 0);
+    if (result == 0)
+        weft_queue_destroy(queue);
+    else
+        CHECK_PTR_EQ(queue, untouched);
+    queue = untouched;
+    check_all_destroyed();
+    return result != 0;
+}
+
+GRADED_TEST(queue_create_fails_cleanly, "1.6", 2,
+            "Can capacity * sizeof(void *) wrap round? If a later step fails, who undoes the "
+            "earlier ones? Write *out last.")
+{
+    weft_queue *const untouched = (weft_queue *)&queue;
+    queue = untouched;
     weft_queue_destroy(NULL);
     CHECK_EQ(weft_queue_create(&queue, 0), -EINVAL);
     CHECK_EQ(weft_queue_create(&queue, SIZE_MAX / sizeof(void *) + 2), -ENOMEM);
-    for (unsigned nth = 1;; nth++) {
-        CHECK_NULL(queue);
-        fault_alloc(nth);
-        int result = weft_queue_create(&queue, 4);
-        CHECK_EQ(result, fault_clear() ? -ENOMEM : 0);
-        if (result == 0)
-            break;
+    if (!under_valgrind()) { /* which takes the very request for an error */
+        CHECK_EQ(weft_queue_create(&queue, SIZE_MAX / sizeof(void *)), -ENOMEM);
+        CHECK_EQ(weft_queue_create(&queue, SIZE_MAX), -ENOMEM);
     }
-    weft_queue_destroy(queue);
+    CHECK_PTR_EQ(queue, untouched);
+    unsigned nth = 0;
+    do {
+        test_note("allocation %u fails, if there is one", ++nth);
+        fault_alloc(nth);
+    } while (create_fails_with(ENOMEM));
+    const char *calls[] = {"pthread_mutex_init", "pthread_cond_init"};
+    for (int i = 0; i < 2; i++) {
+        nth = 0;
+        do {
+            test_note("call %u of %s fails, if there is one", ++nth, calls[i]);
+            fault_call(calls[i], nth, EAGAIN);
+        } while (create_fails_with(EAGAIN));
+    }
 }
 
 /* Three threads sleep in `blocked`, and three calls of `enabler` in a row must free them all. */
@@ -225,9 +270,29 @@ static int consume(void)
     return sum;
 }
 
+/* Two threads sleep in `first`. One is woken, but before it runs, a third sleeps in `second`. */
+static void check_wakes_the_right_kind(int items, int (*first)(void), int (*second)(void))
+{
+    side_call calls[3];
+    make_queue(1, items);
+    side_block(&calls[0], first);
+    side_block(&calls[1], first);
+    hold_woken_threads();
+    CHECK_GE(second(), 0);
+    side_start(&calls[2], second);
+    side_settle(&calls[2]);
+    release_woken_threads();
+    for (int i = 0; i < 3; i++)
+        CHECK_GE(side_finish(&calls[i]), 0);
+    weft_queue_destroy(queue);
+}
+
 GRADED_TEST(queue_serves_many_threads, "1.6", 2,
             "With pushers and poppers both asleep, can your signal wake the wrong kind?")
 {
+    check_wakes_the_right_kind(0, pop_number, push_7);
+    check_wakes_the_right_kind(1, push_7, pop_number);
+
     side_call producers[4], consumers[4];
     make_queue(1, 0);
     for (int i = 0; i < 4; i++)
@@ -267,11 +332,32 @@ static void check_close_ends(int (*blocked)(void))
         CHECK_EQ(side_finish(&sleepers[i]), -EPIPE);
 }
 
+/* The same, just after `enabler` has woken one of them. Gives how many calls succeeded. */
+static int close_right_after(int (*enabler)(void), int (*blocked)(void))
+{
+    side_call sleepers[3];
+    test_note("one sleeper has been woken, but has not run yet");
+    for (int i = 0; i < 3; i++)
+        side_block(&sleepers[i], blocked);
+    hold_woken_threads();
+    CHECK_GE(enabler(), 0);
+    weft_queue_close(queue);
+    release_woken_threads();
+    int succeeded = 0;
+    for (int i = 0; i < 3; i++)
+        succeeded += side_finish(&sleepers[i]) != -EPIPE;
+    return succeeded;
+}
+
 GRADED_TEST(close_wakes_every_popper, "1.7", 2,
             "How many threads does a signal wake, and will their loops let them out?")
 {
     make_queue(1, 0);
     check_close_ends(pop_number);
+    weft_queue_destroy(queue);
+
+    make_queue(1, 0);
+    CHECK_EQ(close_right_after(push_7, pop_number), 1);
     weft_queue_destroy(queue);
 }
 
@@ -281,6 +367,12 @@ GRADED_TEST(close_wakes_every_pusher, "1.7", 2, "Pushers sleep too, and must not
     check_close_ends(push_7);
     CHECK_EQ(pop_number(), 7);
     CHECK_EQ(pop_number(), -EPIPE);
+    weft_queue_destroy(queue);
+
+    make_queue(1, 1);
+    int pushed = close_right_after(pop_number, push_7);
+    CHECK_EQ(pop_number(), pushed ? 7 : -EPIPE);
+    CHECK_LE(pushed, 1);
     weft_queue_destroy(queue);
 }
 

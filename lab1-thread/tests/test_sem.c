@@ -44,16 +44,18 @@ GRADED_TEST(sem_counts_units, "1.1", 3,
 
 GRADED_TEST(sem_reports_errors, "1.1", 2,
             "pthread calls return a positive error, and Weft a negative one. A failed post must "
-            "leave the count and the lock as they were.")
+            "leave the count and the lock as they were. Destroy whatever you have initialised.")
 {
     const char *calls[] = {"pthread_mutex_init", "pthread_cond_init"};
-    for (int i = 0; i < 2; i++) {
-        test_note("%s fails", calls[i]);
-        fault_call(calls[i], 1, ENOMEM);
+    for (int i = 0; i < 4; i++) {
+        int error = i < 2 ? ENOMEM : EAGAIN;
+        test_note("%s fails", calls[i % 2]);
+        fault_call(calls[i % 2], 1, error);
         int result = weft_sem_init(&sem, 0);
-        CHECK_EQ(result, fault_clear() ? -ENOMEM : 0);
+        CHECK_EQ(result, fault_clear() ? -error : 0);
         if (result == 0)
             weft_sem_destroy(&sem);
+        check_all_destroyed();
     }
     test_note("the count is UINT_MAX");
     CHECK_OK(weft_sem_init(&sem, UINT_MAX));
@@ -62,6 +64,8 @@ GRADED_TEST(sem_reports_errors, "1.1", 2,
     post();
     CHECK_EQ(weft_sem_post(&sem), -EOVERFLOW);
     weft_sem_destroy(&sem);
+    test_note("the semaphore has been destroyed");
+    check_all_destroyed();
 }
 
 GRADED_TEST(sem_wakes_a_sleeper_for_each_post, "1.1", 4,
@@ -108,6 +112,14 @@ static void try_to_take(void)
     taken += result == 0;
 }
 
+static int posted;
+
+static void try_to_post(void)
+{
+    int result = weft_sem_post(&sem);
+    posted += result == 0;
+}
+
 GRADED_TEST(sem_calls_are_atomic, "1.1", 2,
             "Looking at the count and acting on what you saw belong in one critical section.")
 {
@@ -127,6 +139,14 @@ GRADED_TEST(sem_calls_are_atomic, "1.1", 2,
         post();
         rival_finish();
         finish_with(2);
+
+        posted = 0;
+        CHECK_OK(weft_sem_init(&sem, UINT_MAX - 1));
+        rival_in_gap(gap, try_to_post);
+        try_to_post();
+        rival_finish();
+        CHECK_EQ(posted, 1);
+        weft_sem_destroy(&sem);
     }
 }
 
@@ -201,12 +221,33 @@ static void check_times_out(void)
     CHECK_GE(weft_now(), deadline);
 }
 
-GRADED_TEST(timed_wait_follows_the_monotonic_clock, "1.2", 3,
+GRADED_TEST(timed_wait_follows_the_monotonic_clock, "1.2", 2,
             "On which clock does pthread_cond_timedwait read its deadline, unless told otherwise?")
 {
     forbid_wall_clock();
     CHECK_OK(weft_sem_init(&sem, 0));
     check_times_out();
+    finish_with(0);
+}
+
+GRADED_TEST(timed_wait_ends_at_its_deadline, "1.2", 1,
+            "Pass the deadline on to the nanosecond, however far away it is. The clock in this "
+            "test is a pretended one, so the speed of the machine plays no part.")
+{
+    const weft_time start = 1000 * WEFT_SECOND + WEFT_SECOND / 2, day = 86400 * WEFT_SECOND;
+    const weft_time lengths[] = {WEFT_MILLISECOND - 1, WEFT_SECOND * 3 / 4, 60 * day + 999999};
+    CHECK_OK(weft_sem_init(&sem, 0));
+    for (int i = 0; i < 3; i++) {
+        test_note("the deadline is %lld ns away", (long long)lengths[i]);
+        weft_time deadline = start + lengths[i];
+        pretend_time(start);
+        wake_spuriously(1);
+        CHECK_EQ(weft_sem_wait_until(&sem, deadline), -ETIMEDOUT);
+        weft_time late_by = weft_now() - deadline;
+        CHECK_GE(late_by, 0);
+        CHECK_LE(late_by, 10 * WEFT_MILLISECOND);
+    }
+    pretend_time(0);
     finish_with(0);
 }
 
@@ -244,8 +285,10 @@ GRADED_TEST(timed_wait_sleeps_until_a_post, "1.2", 3,
     side_block(&hour, wait_an_hour);
     side_block(&ever, wait_for_ever);
     side_check_not_polling(&hour);
+    hold_woken_threads();
     post();
     post();
+    release_woken_threads();
     CHECK_OK(side_finish(&hour));
     CHECK_OK(side_finish(&ever));
     finish_with(0);

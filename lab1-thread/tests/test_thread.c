@@ -36,6 +36,11 @@ static void wait_for_the_end(void)
     WAIT_UNTIL(seen_id && !thread_exists(seen_id));
 }
 
+static void let_the_thread_get_ahead(void)
+{
+    WAIT_UNTIL(seen_id && (!thread_exists(seen_id) || thread_is_asleep(seen_id)));
+}
+
 static void check_kernel_name(pid_t id, const char *expected)
 {
     char path[64], name[32] = "";
@@ -54,10 +59,11 @@ static int join_thread(void)
     return result;
 }
 
-GRADED_TEST(thread_join_waits_for_the_end, "1.3", 3,
+GRADED_TEST(thread_join_waits_for_the_end, "1.3", 2,
             "Create returns while fn is still running; join returns only after it has ended.")
 {
     side_call joiner;
+    forbid_short_waits();
     CHECK_OK(weft_thread_create(&thread, linger, NULL, NULL));
     side_block(&joiner, join_thread);
     may_end = true;
@@ -79,10 +85,11 @@ static void start_late(void)
     rival_in_gap(2, let_the_creator_run);
 }
 
-GRADED_TEST(thread_is_ready_when_create_returns, "1.3", 4,
+GRADED_TEST(thread_is_ready_when_create_returns, "1.3", 3,
             "Only the new thread can learn its id. What makes the creator sleep until it has, and "
             "has set its name?")
 {
+    forbid_short_waits();
     around_next_thread(start_late, NULL);
     CHECK_OK(weft_thread_create(&thread, linger, NULL, &(weft_thread_options){.name = "late"}));
     if (!seen_id)
@@ -92,6 +99,65 @@ GRADED_TEST(thread_is_ready_when_create_returns, "1.3", 4,
     check_kernel_name(id, "late");
     create_returned = may_end = true;
     CHECK_OK(weft_thread_join(thread));
+}
+
+static atomic_bool slow_one_waits, quick_one_created, both_may_go;
+
+static void hold_the_slow_one(void)
+{
+    slow_one_waits = true;
+    WAIT_UNTIL(both_may_go);
+}
+
+static void hold_the_creator(void)
+{
+    quick_one_created = true;
+    WAIT_UNTIL(both_may_go);
+}
+
+static void check_own_name(void *name)
+{
+    CHECK_STR_EQ(weft_thread_name(NULL), name);
+}
+
+static int create_and_join(char *name)
+{
+    weft_thread *mine;
+    CHECK_OK(weft_thread_create(&mine, check_own_name, name, &(weft_thread_options){.name = name}));
+    if (!both_may_go)
+        FAIL("weft_thread_create returned before its own new thread had run");
+    return weft_thread_join(mine);
+}
+
+static int create_the_slow_one(void)
+{
+    around_next_thread(hold_the_slow_one, NULL);
+    return create_and_join("slow");
+}
+
+static int create_the_quick_one(void)
+{
+    around_next_thread(note_id, hold_the_creator);
+    return create_and_join("quick");
+}
+
+GRADED_TEST(threads_can_be_created_at_the_same_time, "1.3", 1,
+            "Two creators are inside create at once. Does each have its own way to pass things to "
+            "its new thread, and to hear from it?")
+{
+    side_call slow, quick;
+    side_start(&slow, create_the_slow_one);
+    WAIT_UNTIL(slow_one_waits);
+    side_settle(&slow);
+    side_start(&quick, create_the_quick_one);
+    /* The second creator may also wait for the first to finish. */
+    WAIT_UNTIL(quick_one_created || (quick.id && thread_is_asleep(quick.id)));
+    if (quick_one_created)
+        let_the_thread_get_ahead();
+    side_settle(&slow);
+    both_may_go = true;
+    CHECK_OK(side_finish(&slow));
+    CHECK_OK(side_finish(&quick));
 }
 
 static void check_naming(const char *given, const char *kept, const char *in_kernel)
@@ -111,7 +177,11 @@ GRADED_TEST(thread_names_are_copied_and_cut, "1.3", 3,
             "There are two limits, Weft's and the kernel's. See ERANGE in pthread_setname_np(3).")
 {
     check_naming(NULL, "weft", "weft");
+    check_naming("", "", "");
     check_naming("100%s", "100%s", "100%s");
+    check_naming("abcdefghijklmnop", "abcdefghijklmnop", "abcdefghijklmno");
+    check_naming("abcdefghijklmnopqrstuvwxyz012345", "abcdefghijklmnopqrstuvwxyz01234",
+                 "abcdefghijklmno");
     check_naming("abcdefghijklmnopqrstuvwxyz0123456789", "abcdefghijklmnopqrstuvwxyz01234",
                  "abcdefghijklmno");
 }
@@ -129,9 +199,10 @@ static void introduce(void *arg)
     CHECK_EQ(weft_thread_id(NULL), test_thread_id());
     CHECK_STR_EQ(weft_thread_name(NULL), identity->name);
     CHECK_PTR_EQ(identity->self, identity->handle);
+    CHECK_EQ(weft_thread_id(identity->handle), test_thread_id());
 }
 
-GRADED_TEST(thread_knows_itself, "1.3", 3, "Each thread needs its own copy of `self`.")
+GRADED_TEST(thread_knows_itself, "1.3", 2, "Each thread needs its own copy of `self`.")
 {
     struct identity all[] = {{.name = "ann"}, {.name = "bo"}, {.name = "cy"}};
     for (int i = 0; i < 3; i++) {
@@ -162,6 +233,49 @@ GRADED_TEST(thread_calls_work_on_foreign_threads, "1.3", 2,
     CHECK_STR_EQ(weft_thread_name(NULL), "main");
 }
 
+static void join_the_other(void *other)
+{
+    CHECK_NE(weft_thread_id(other), test_thread_id());
+    CHECK_STR_EQ(weft_thread_name(other), "weft");
+    may_end = true;
+    CHECK_OK(weft_thread_join(other));
+    CHECK(has_ended);
+    CHECK_STR_EQ(weft_thread_name(NULL), "joiner");
+}
+
+GRADED_TEST(thread_handle_works_on_any_thread, "1.3", 1,
+            "A handle means that thread, whoever asks. Only NULL means the caller.")
+{
+    weft_thread *joiner;
+    weft_thread_options options = {.name = "joiner"};
+    CHECK_OK(weft_thread_create(&thread, linger, NULL, NULL));
+    CHECK_OK(weft_thread_create(&joiner, join_the_other, thread, &options));
+    CHECK_OK(weft_thread_join(joiner));
+}
+
+static void check_own_id(void *unused)
+{
+    (void)unused;
+    CHECK_EQ(weft_thread_id(NULL), test_thread_id());
+}
+
+static void fork_and_check_id(void *unused)
+{
+    struct child_result child;
+    check_own_id(unused);
+    run_in_child(&child, check_own_id, unused);
+    CHECK_OK(child.status);
+}
+
+GRADED_TEST(thread_id_is_renewed_by_fork, "1.3", 1,
+            "In the child of a fork the caller has a new id. The file's fork handler renews "
+            "self->id, and no other copy.")
+{
+    fork_and_check_id(NULL);
+    CHECK_OK(weft_thread_create(&thread, fork_and_check_id, NULL, NULL));
+    CHECK_OK(weft_thread_join(thread));
+}
+
 static void join_self(void *unused)
 {
     CHECK_EQ(weft_thread_join(weft_thread_self()), -EDEADLK);
@@ -178,6 +292,19 @@ GRADED_TEST(thread_handle_lives_until_joined, "1.3", 2,
     CHECK_OK(weft_thread_join(thread));
 }
 
+static void check_passes_on_the_error_of(const char *call, int error)
+{
+    weft_thread *made = thread;
+    test_note("%s fails", call);
+    fault_call(call, 1, error);
+    int result = weft_thread_create(&made, end_at_once, NULL, NULL);
+    CHECK_EQ(result, fault_clear() ? -error : 0);
+    if (result == 0)
+        CHECK_OK(weft_thread_join(made));
+    else
+        CHECK_PTR_EQ(made, thread);
+}
+
 GRADED_TEST(thread_create_fails_cleanly, "1.3", 3,
             "On each way out: is the error negative, *out untouched, and everything freed?")
 {
@@ -185,9 +312,9 @@ GRADED_TEST(thread_create_fails_cleanly, "1.3", 3,
     thread = untouched;
     CHECK_EQ(weft_thread_create(NULL, end_at_once, NULL, NULL), -EINVAL);
     CHECK_EQ(weft_thread_create(&thread, NULL, NULL, NULL), -EINVAL);
-    fault_call("pthread_create", 1, EAGAIN);
-    CHECK_EQ(weft_thread_create(&thread, end_at_once, NULL, NULL), -EAGAIN);
-    fault_clear();
+    check_passes_on_the_error_of("pthread_create", EAGAIN);
+    check_passes_on_the_error_of("pthread_create", EPERM);
+    check_passes_on_the_error_of("pthread_cond_init", ENOMEM);
     for (unsigned nth = 1;; nth++) {
         CHECK_PTR_EQ(thread, untouched);
         test_note("allocation %u fails", nth);
@@ -208,7 +335,7 @@ static void outlive_handle(void *unused)
     note_id();
 }
 
-GRADED_TEST(detach_leaves_the_thread_running, "1.4", 3,
+GRADED_TEST(detach_leaves_the_thread_running, "1.4", 2,
             "Detach does not wait, and the thread still uses its handle. Who frees it, and when?")
 {
     CHECK_OK(weft_thread_create(&thread, outlive_handle, NULL, NULL));
@@ -241,9 +368,26 @@ GRADED_TEST(detach_works_on_the_calling_thread, "1.4", 2,
     wait_for_the_end();
 }
 
-static void let_the_thread_get_ahead(void)
+static void let_the_thread_end(void)
 {
-    WAIT_UNTIL(seen_id && (!thread_exists(seen_id) || thread_is_asleep(seen_id)));
+    may_end = true;
+    let_the_thread_get_ahead();
+}
+
+GRADED_TEST(detach_can_race_with_the_end, "1.4", 1,
+            "The thread ends in the middle of detach. Letting go, and learning whether you were "
+            "the last, must be one step.")
+{
+    for (unsigned gap = 1; gap <= GAPS; gap++) {
+        may_end = false;
+        seen_id = 0;
+        CHECK_OK(weft_thread_create(&thread, outlive_handle, NULL, NULL));
+        rival_in_gap(gap, let_the_thread_end);
+        CHECK_OK(weft_thread_detach(thread));
+        rival_cancel();
+        may_end = true;
+        wait_for_the_end();
+    }
 }
 
 GRADED_TEST(detach_can_come_before_create_returns, "1.4", 2,
@@ -271,29 +415,24 @@ TEST(thread_may_end_with_pthread_exit)
     CHECK_NE(seen_id, 0);
 }
 
-TEST(thread_create_reports_a_failed_semaphore)
-{
-    fault_call("pthread_cond_init", 1, EAGAIN);
-    CHECK_EQ(weft_thread_create(&thread, end_at_once, NULL, NULL), -EAGAIN);
-    CHECK_NULL(thread);
-}
+static pthread_key_t late_key;
 
-static void check_own_id(void *unused)
+static void look_for_self(void *unused)
 {
     (void)unused;
-    CHECK_EQ(weft_thread_id(NULL), test_thread_id());
+    CHECK_NULL(weft_thread_self());
+    note_id();
 }
 
-static void fork_and_check_id(void *unused)
+static void detach_and_set_the_key(void *value)
 {
-    struct child_result child;
-    run_in_child(&child, check_own_id, unused);
-    CHECK_OK(child.status);
+    CHECK_OK(weft_thread_detach(weft_thread_self()));
+    CHECK_OK(pthread_setspecific(late_key, value));
 }
 
-TEST(thread_id_is_renewed_by_fork)
+TEST(thread_destructors_see_no_freed_handle)
 {
-    fork_and_check_id(NULL);
-    CHECK_OK(weft_thread_create(&thread, fork_and_check_id, NULL, NULL));
-    CHECK_OK(weft_thread_join(thread));
+    CHECK_OK(pthread_key_create(&late_key, look_for_self));
+    CHECK_OK(weft_thread_create(&thread, detach_and_set_the_key, &late_key, NULL));
+    wait_for_the_end();
 }

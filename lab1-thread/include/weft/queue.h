@@ -1,4 +1,5 @@
-/* A bounded first-in, first-out queue of pointers, for any number of kernel threads. */
+/* A bounded first-in, first-out queue of pointers, for any number of kernel threads. The work of a
+ * push or a pop does not grow with the number of items. */
 #ifndef WEFT_QUEUE_H
 #define WEFT_QUEUE_H
 
@@ -13,7 +14,8 @@ typedef struct weft_queue weft_queue;
  * making a mutex or a condition variable. *out is then untouched. */
 int weft_queue_create(weft_queue **out, size_t capacity);
 
-/* No thread may be using the queue. Items still in it are not freed. NULL is allowed. */
+/* Every other call on the queue must have returned. Items still in it are not freed. NULL is
+ * allowed. */
 void weft_queue_destroy(weft_queue *queue);
 
 /* Appends `item`, which may be NULL, sleeping while the queue is full. -EPIPE once it is closed. */
@@ -23,7 +25,7 @@ int weft_queue_push(weft_queue *queue, void *item);
 int weft_queue_try_push(weft_queue *queue, void *item);
 
 /* Removes the oldest item, sleeping while the queue is empty. -EPIPE once it is closed and empty.
- */
+ * *item is untouched after any failure. */
 int weft_queue_pop(weft_queue *queue, void **item);
 
 /* As pop, but gives -EAGAIN instead of sleeping. */

@@ -32,8 +32,8 @@ void weft_sem_wait(weft_sem *sem);
 /* Takes a unit, or gives -EAGAIN at once. */
 int weft_sem_try_wait(weft_sem *sem);
 
-/* Takes a unit, or gives -ETIMEDOUT, never before weft_now() has reached `deadline`. A unit that is
- * already there is taken whatever the deadline. Any value is a deadline, from INT64_MIN to
+/* Takes a unit, or gives -ETIMEDOUT when weft_now() reaches `deadline`, and never before. A unit
+ * that is already there is taken whatever the deadline. Any value is a deadline, from INT64_MIN to
  * WEFT_NEVER. */
 int weft_sem_wait_until(weft_sem *sem, weft_time deadline);
 

@@ -23,7 +23,8 @@ typedef struct weft_thread_options {
 /* Starts fn(arg) on a new thread, and returns once that thread runs, has its name and knows its
  * id. The caller owns *out and must pass it to join or detach, once. `options` may be NULL.
  * The caller's signal mask ends up as it was.
- * -EINVAL if `out` or `fn` is NULL, -ENOMEM, or pthread_create's error. *out is then untouched. */
+ * -EINVAL if `out` or `fn` is NULL, -ENOMEM, or the error of weft_sem_init or pthread_create. *out
+ * is then untouched. */
 int weft_thread_create(weft_thread **out, weft_fn fn, void *arg,
                        const weft_thread_options *options);
 
@@ -39,8 +40,8 @@ int weft_thread_detach(weft_thread *thread);
 /* The calling thread, or NULL if weft_thread_create did not start it. */
 weft_thread *weft_thread_self(void);
 
-/* The kernel's id for the thread, as gettid() gives it. NULL means the calling thread, whoever
- * started it. */
+/* The kernel's id for the thread, as gettid() gives it, also in the child of a fork. NULL means the
+ * calling thread, whoever started it. */
 pid_t weft_thread_id(const weft_thread *thread);
 
 /* The thread's name, valid as long as the handle. NULL means the calling thread; if Weft did not
