@@ -16,8 +16,8 @@ static struct side {
     weft__context context;
     weft__stack stack;
     weft__sanitizer sanitizer;
-} sides[4];
-static int current, previous, visits;
+} sides[2500];
+static int current, previous, visits, ring_size;
 static void (*body)(void);
 
 static void go_to(int next)
@@ -65,17 +65,18 @@ static void check_the_stack(void)
     const weft__stack *stack = &sides[1].stack;
     size_t height = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack->bottom;
     CHECK_LT(height, stack->size);
-    CHECK_GT(height, stack->size / 2);
+    CHECK_GT(height, stack->size - stack->size / 8);
+    CHECK_LE(resident_pages(stack) * weft__page_size(), stack->size / 4);
     check_alignment();
     go_to(0);
 }
 
-GRADED_TEST(context_starts_on_the_given_stack, "2.1", 4,
+GRADED_TEST(context_starts_on_the_given_stack, "2.1", 3,
             "Make only prepares; the first switch calls entry, near the top of the stack. ss_sp is "
-            "the lowest address. Allocate nothing.")
+            "the lowest address. Allocate nothing, and do not clear the stack.")
 {
     unsigned long allocations = count_allocs();
-    make_side(1, 64 * KIB, check_the_stack);
+    make_side(1, 1024 * KIB, check_the_stack);
     CHECK_EQ(visits, 0);
     go_to(1);
     CHECK_EQ(visits, 1);
@@ -88,21 +89,22 @@ GRADED_TEST(context_starts_on_the_given_stack, "2.1", 4,
 static void pass_on(void)
 {
     volatile int me = current;
-    go_to((me + 1) % 4);
+    go_to((me + 1) % ring_size);
     CHECK_EQ(current, me);
 }
 
 GRADED_TEST(contexts_are_independent, "2.1", 4,
-            "Several contexts are suspended at once, and some have not started. Does each have its "
+            "Many contexts are suspended at once, and some have not started. Does each have its "
             "own place for its registers, and does that place last?")
 {
-    for (int number = 1; number < 4; number++)
+    ring_size = (int)scaled(sizeof sides / sizeof *sides, 4);
+    for (int number = 1; number < ring_size; number++)
         make_side(number, 64 * KIB, pass_on);
     for (int lap = 1; lap <= 5; lap++) {
         pass_on();
-        CHECK_EQ(visits, 3 * lap);
+        CHECK_EQ(visits, (ring_size - 1) * lap);
     }
-    for (int number = 1; number < 4; number++)
+    for (int number = 1; number < ring_size; number++)
         drop_side(number);
 }
 
@@ -146,6 +148,28 @@ GRADED_TEST(context_has_its_own_rounding_mode, "2.1", 2,
     drop_side(1);
 }
 
+static void check_the_mask(void)
+{
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
+    CHECK(sigismember(&mask, SIGUSR1));
+    CHECK(!sigismember(&mask, SIGUSR2));
+    change_sides();
+}
+
+GRADED_TEST(context_leaves_the_signal_mask_alone, "2.1", 1,
+            "The mask belongs to the thread. A new context must not start with one of its own.")
+{
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGUSR1);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    make_side(1, 64 * KIB, check_the_mask);
+    check_the_mask();
+    check_the_mask();
+    drop_side(1);
+}
+
 static volatile sig_atomic_t signals;
 
 /* A handler runs on whichever stack is in use, just below the stack pointer. */
@@ -158,12 +182,6 @@ static void scribble(int number)
 }
 
 #if defined(__x86_64__)
-/* While the trap flag is set, the processor raises SIGTRAP after every instruction. */
-__attribute__((noinline)) static void toggle_single_steps(void)
-{
-    __asm__ volatile("pushfq; xorq $0x100, (%%rsp); popfq" ::: "memory", "cc");
-}
-
 /* A real signal frame has holes, so do the worst that one may, from a stack of our own. */
 static void overwrite_below_the_stack_pointer(int number, siginfo_t *info, void *context)
 {
@@ -176,7 +194,7 @@ static void overwrite_below_the_stack_pointer(int number, siginfo_t *info, void 
 static void switch_with_a_signal_at_every_instruction(void)
 {
     static char handler_stack[64 * KIB];
-    if (under_valgrind() || under_asan() || under_emulator())
+    if (!can_single_step())
         return;
     struct sigaction action = {.sa_sigaction = overwrite_below_the_stack_pointer,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK};

@@ -1,6 +1,4 @@
 /* Task 2.4: making and destroying fibers, without running them. */
-#include <signal.h>
-
 #include <weft/thread.h>
 
 #include "fiber_internal.h"
@@ -21,7 +19,7 @@ static void look_at_main(void *id)
     CHECK_EQ(count_allocs(), allocations);
 }
 
-GRADED_TEST(each_thread_has_a_main_fiber, "2.4", 4,
+GRADED_TEST(each_thread_has_a_main_fiber, "2.4", 3,
             "It is set up once for each thread, by whichever call comes first, without allocating.")
 {
     uint64_t ids[3];
@@ -33,7 +31,16 @@ GRADED_TEST(each_thread_has_a_main_fiber, "2.4", 4,
     CHECK_EQ(weft_fiber_id(weft_fiber_main()), ids[0]);
 }
 
-GRADED_TEST(new_fiber_is_ready, "2.4", 4,
+static void check_name_is_kept(const char *name)
+{
+    weft_fiber *fiber;
+    CHECK_OK(weft_fiber_create(&fiber, step, NULL, &(weft_fiber_options){.name = name}));
+    CHECK_STR_EQ(weft_fiber_name(fiber), name);
+    CHECK_EQ(fiber->stack.size, WEFT_STACK_DEFAULT);
+    weft_fiber_destroy(fiber);
+}
+
+GRADED_TEST(new_fiber_is_ready, "2.4", 3,
             "Create copies the name, cut to fit, rounds the stack's size, and runs nothing.")
 {
     char name[] = "abcdefghijklmnopqrstuvwxyz0123456789";
@@ -57,6 +64,28 @@ GRADED_TEST(new_fiber_is_ready, "2.4", 4,
     weft_fiber_destroy(plain);
     weft_fiber_destroy(named);
     weft_fiber_destroy(zeroed);
+    check_name_is_kept("");
+    check_name_is_kept("100%s");
+}
+
+static void note_ids(void *unused)
+{
+    (void)unused;
+    check_id_is_new(weft_fiber_main());
+    for (size_t i = 0; i < scaled(WEFT__ID_BLOCK + 1, 3); i++) {
+        weft_fiber *fiber = new_fiber(step, "!");
+        check_id_is_new(fiber);
+        weft_fiber_destroy(fiber);
+    }
+}
+
+GRADED_TEST(ids_are_never_used_twice, "2.4", 1,
+            "Not on another thread, not after a destroy, and not by a main fiber. "
+            "weft__fiber_next_id sees to that.")
+{
+    note_ids(NULL);
+    on_another_thread(note_ids, NULL);
+    on_another_thread(note_ids, NULL);
 }
 
 static void destroy(void *fiber)
@@ -103,11 +132,15 @@ GRADED_TEST(any_thread_may_read_the_count, "2.4", 1,
 }
 
 GRADED_TEST(init_accepts_memory_full_of_rubbish, "2.4", 2,
-            "Lab 3 calls init and fini on fibers inside its own structs. Set every field that you "
-            "keep, count the fiber there, and free only what init took.")
+            "Lab 3 calls init and fini on fibers inside its own structs. Check the arguments "
+            "and count the fiber there, set every field that you keep, and free only what init "
+            "took.")
 {
     weft_fiber fiber;
     memset(&fiber, 0xa5, sizeof fiber);
+    CHECK_EQ(weft__fiber_init(&fiber, NULL, NULL, NULL), -EINVAL);
+    CHECK_EQ(weft__fiber_init(&fiber, step, "!", &(weft_fiber_options){.stack_size = SIZE_MAX}),
+             -EINVAL);
     CHECK_OK(weft__fiber_init(&fiber, step, "!", NULL));
     CHECK_STATE(&fiber, READY);
     CHECK_NULL(fiber.resumer);
@@ -143,18 +176,15 @@ GRADED_TEST(create_fails_cleanly, "2.4", 3,
     weft_fiber_destroy(fiber);
 }
 
-static void destroy_main(void *unused)
+static void finalise(void *fiber)
 {
-    (void)unused;
-    weft_fiber_destroy(weft_fiber_main());
+    weft__fiber_fini(fiber);
 }
 
 GRADED_TEST(destroying_a_running_fiber_aborts, "2.4", 2,
-            "Call weft__panic, with the fiber's name and the word \"running\".")
+            "Call weft__panic, with the fiber's name and the word \"running\". Lab 3 calls "
+            "weft__fiber_fini directly.")
 {
-    struct child_result child;
-    run_in_child(&child, destroy_main, NULL);
-    CHECK_EQ(child.signal, SIGABRT);
-    CHECK_CONTAINS(child.output, "main");
-    CHECK_CONTAINS(child.output, "running");
+    check_aborts_as_running(destroy, weft_fiber_main(), "main");
+    check_aborts_as_running(finalise, weft_fiber_main(), "main");
 }

@@ -13,10 +13,14 @@ GRADED_TEST(stack_sizes_are_rounded, "2.2", 3,
     size_t page = weft__page_size();
     CHECK_EQ(weft__stack_round(0), WEFT_STACK_DEFAULT);
     CHECK_EQ(weft__stack_round(1), page > WEFT_STACK_MIN ? page : WEFT_STACK_MIN);
+    CHECK_EQ(weft__stack_round(WEFT_STACK_MIN - 1), weft__stack_round(1));
+    CHECK_EQ(weft__stack_round(WEFT_STACK_MIN), weft__stack_round(1));
+    CHECK_EQ(weft__stack_round(WEFT_STACK_MIN + 1), (WEFT_STACK_MIN / page + 1) * page);
     CHECK_EQ(weft__stack_round(20 * page), 20 * page);
     CHECK_EQ(weft__stack_round(20 * page + 1), 21 * page);
     CHECK_EQ(weft__stack_round(WEFT_STACK_MAX), WEFT_STACK_MAX);
     CHECK_EQ(weft__stack_round(WEFT_STACK_MAX + 1), 0);
+    CHECK_EQ(weft__stack_round(4 * WEFT_STACK_MAX + page), 0);
     CHECK_EQ(weft__stack_round(SIZE_MAX), 0);
 }
 
@@ -38,6 +42,8 @@ GRADED_TEST(stack_sits_above_its_guard, "2.2", 4,
 {
     check_mapping(64 * KIB);
     check_mapping(WEFT_STACK_DEFAULT);
+    check_mapping(weft__stack_round(1));
+    check_mapping(21 * weft__page_size());
 }
 
 GRADED_TEST(stack_is_committed_lazily, "2.2", 2, "A page costs memory once anything writes to it.")
@@ -75,7 +81,7 @@ static weft__stack acquire(size_t size)
     return stack;
 }
 
-GRADED_TEST(pool_gives_the_latest_stack_of_that_size, "2.3", 5,
+GRADED_TEST(pool_gives_the_latest_stack_of_that_size, "2.3", 4,
             "Match the size exactly, and prefer the one released last. Taking one from the middle "
             "must not change the order of the others.")
 {
@@ -96,6 +102,31 @@ GRADED_TEST(pool_gives_the_latest_stack_of_that_size, "2.3", 5,
     }
     for (int i = 0; i < 5; i++)
         weft__stack_unmap(&released[i]);
+}
+
+GRADED_TEST(pool_keeps_stacks_of_any_size, "2.3", 1,
+            "Every stack in the pool can be found again, however old or large, and one that is a "
+            "page too long or too short is no match.")
+{
+    size_t least = weft__stack_round(1), page = weft__page_size();
+    const size_t sizes[] = {least + page, least, least + 2 * page, 16384 * KIB};
+    weft__stack oldest[4], other;
+    for (size_t i = 0; i < 4; i++) {
+        oldest[i] = acquire(sizes[i]);
+        weft__stack_release(&oldest[i]);
+        CHECK_EQ(weft__pages_mapped(), i + 1);
+    }
+    test_note("one stack too many has been released, and it is the one that goes");
+    for (size_t i = 4; i <= WEFT__STACK_POOL_SIZE; i++) {
+        CHECK_OK(weft__stack_map(&other, least + 3 * page));
+        weft__stack_release(&other);
+    }
+    for (size_t i = 0; i < 4; i++) {
+        CHECK_PTR_EQ(acquire(sizes[i]).bottom, oldest[i].bottom);
+        CHECK_EQ(weft__pages_mapped(), WEFT__STACK_POOL_SIZE);
+    }
+    for (size_t i = 0; i < 4; i++)
+        weft__stack_unmap(&oldest[i]);
 }
 
 GRADED_TEST(
@@ -141,18 +172,25 @@ GRADED_TEST(pool_belongs_to_its_thread, "2.3", 3,
     CHECK_EQ(weft__pages_mapped(), 0);
 }
 
+/* A failure must not leave the pool half made for the next release. */
+static void release_and_recover(void *stack)
+{
+    char *bottom;
+    weft__stack_release(stack);
+    fault_clear();
+    use_a_stack(&bottom);
+}
+
 static void release_with_no_memory(void *stack)
 {
     fault_alloc(FAULT_EVERY);
-    weft__stack_release(stack);
-    fault_clear();
+    release_and_recover(stack);
 }
 
 static void release_with_no_exit_hook(void *stack)
 {
     fault_call("pthread_setspecific", FAULT_EVERY, ENOMEM);
-    weft__stack_release(stack);
-    fault_clear();
+    release_and_recover(stack);
 }
 
 GRADED_TEST(pool_loses_nothing_when_calls_fail, "2.3", 2,

@@ -25,7 +25,7 @@ static void resume_a(void)
     CHECK_OK(weft_fiber_resume(a));
 }
 
-GRADED_TEST(resume_runs_until_a_yield_or_the_end, "2.5", 5,
+GRADED_TEST(resume_runs_until_a_yield_or_the_end, "2.5", 4,
             "Set the states before the switch: the next thing to run is the other fiber.")
 {
     a = new_fiber(check_self, NULL);
@@ -54,7 +54,7 @@ static void step_four_times(void *text)
     step_twice(text);
 }
 
-GRADED_TEST(yield_goes_to_the_latest_resumer, "2.5", 5,
+GRADED_TEST(yield_goes_to_the_latest_resumer, "2.5", 4,
             "The resumer is whoever resumed the fiber this time: not main, and not its creator.")
 {
     a = new_fiber(resume_b_once, NULL);
@@ -71,9 +71,69 @@ GRADED_TEST(yield_goes_to_the_latest_resumer, "2.5", 5,
     resume_a();
     CHECK_STR_EQ(trail(), "bababba");
     CHECK_STATE(b, TERM);
+    CHECK_NULL(b->resumer);
     weft_fiber_destroy(a);
     weft_fiber_destroy(b);
     CHECK_STR_EQ(trail(), "bababba");
+}
+
+static void run_a_fiber(void *text)
+{
+    weft_fiber *fiber = new_fiber(step_twice, text);
+    CHECK_OK(weft_fiber_resume(fiber));
+    finish_fiber(fiber);
+}
+
+static size_t depth, deepest;
+
+static void nest(void *unused)
+{
+    weft_fiber *self = weft_fiber_current();
+    if (++depth < deepest) {
+        weft_fiber *inner = new_fiber(nest, unused);
+        CHECK_OK(weft_fiber_resume(inner));
+        CHECK_STATE(inner, READY);
+        weft_fiber_destroy(inner);
+    } else {
+        a = new_fiber(step, "a");
+        on_another_thread(run_a_fiber, "t");
+    }
+    CHECK_PTR_EQ(weft_fiber_current(), self);
+    depth--;
+    weft_fiber_yield();
+}
+
+GRADED_TEST(fibers_nest_to_any_depth, "2.5", 1,
+            "A fiber belongs to the thread that made it, not to the fiber that did. Keep the chain "
+            "of resumers in the fibers: it has no limit, and each thread has its own.")
+{
+    deepest = scaled(1100, 4);
+    nest(NULL);
+    CHECK_EQ(depth, 0);
+    finish_fiber(a);
+    CHECK_STR_EQ(trail(), "tta");
+}
+
+static void destroy_a(void *unused)
+{
+    (void)unused;
+    weft_fiber_destroy(a);
+}
+
+static void run_as_a(void *function)
+{
+    CHECK_OK(weft_fiber_create(&a, (weft_fn)function, NULL, &(weft_fiber_options){.name = "anna"}));
+    b = new_fiber(destroy_a, NULL);
+    resume_a();
+}
+
+GRADED_TEST(no_fiber_in_the_chain_can_be_destroyed, "2.5", 1,
+            "A fiber that waits inside resume is RUNNING too, and weft__fiber_fini must refuse it.")
+{
+    test_note("a fiber destroys itself");
+    check_aborts_as_running(run_as_a, (void *)destroy_a, "anna");
+    test_note("a fiber destroys its resumer");
+    check_aborts_as_running(run_as_a, (void *)resume_b_once, "anna");
 }
 
 static int scheduler_yields;
@@ -83,13 +143,33 @@ static void count_scheduler_yield(void)
     scheduler_yields++;
 }
 
+/* Lab 3 runs a fiber by a bare switch, so that it has no resumer. */
+static void enter_a_by_hand(void)
+{
+    a->state = WEFT_FIBER_RUNNING;
+    weft__fiber_switch(weft_fiber_main(), a);
+}
+
+static void leave_a_by_hand(void)
+{
+    a->state = WEFT_FIBER_READY;
+    weft__fiber_switch(a, weft_fiber_main());
+}
+
 static void switch_back_by_hand(void *unused)
 {
     (void)unused;
     weft_fiber_yield();
     weft_fiber_yield();
-    a->state = WEFT_FIBER_READY;
-    weft__fiber_switch(a, weft_fiber_main());
+    CHECK_STATE(a, RUNNING);
+    leave_a_by_hand();
+}
+
+static void yield_first_of_all(void *unused)
+{
+    (void)unused;
+    weft__fibers.yield_to_scheduler = count_scheduler_yield;
+    weft_fiber_yield();
 }
 
 GRADED_TEST(yield_without_a_resumer_returns, "2.5", 2,
@@ -102,13 +182,17 @@ GRADED_TEST(yield_without_a_resumer_returns, "2.5", 2,
     resume_a();
     weft_fiber_yield();
     CHECK_EQ(scheduler_yields, 1);
+    CHECK_STATE(weft_fiber_main(), RUNNING);
     CHECK_NULL(a->resumer);
 
     test_note("the fiber is run as lab 3 will run it, by a bare switch");
-    a->state = WEFT_FIBER_RUNNING;
-    weft__fiber_switch(weft_fiber_main(), a);
+    enter_a_by_hand();
     CHECK_EQ(scheduler_yields, 2);
     weft_fiber_destroy(a);
+
+    test_note("the thread has no current fiber yet");
+    on_another_thread(yield_first_of_all, NULL);
+    CHECK_EQ(scheduler_yields, 3);
 }
 
 static void resume_the_chain(void *unused)
@@ -141,6 +225,8 @@ GRADED_TEST(resume_refuses_misuse, "2.5", 4,
     on_another_thread(resume_from_elsewhere, a);
     resume_a();
     CHECK_EQ(weft_fiber_resume(b), -ESRCH);
+    CHECK_NULL(b->resumer);
+    CHECK_STATE(b, TERM);
     on_another_thread(resume_from_elsewhere, b);
     on_another_thread(resume_from_elsewhere, weft_fiber_main());
     finish_fiber(a);
@@ -218,7 +304,7 @@ static void transfer_to_b(void *unused)
     step("A");
 }
 
-GRADED_TEST(transfer_hands_over_the_resumer, "2.6", 4,
+GRADED_TEST(transfer_hands_over_the_resumer, "2.6", 3,
             "When the target yields, the caller's resumer goes on. The caller stays suspended.")
 {
     a = new_fiber(transfer_to_b, NULL);
@@ -249,6 +335,24 @@ GRADED_TEST(transfer_works_below_another_fiber, "2.6", 2,
     CHECK_STATE(b, TERM);
     weft_fiber_destroy(b);
     finish_fiber(a);
+}
+
+static void destroy_a_and_yield(void *unused)
+{
+    CHECK_PTR_EQ(weft__fibers.previous, a);
+    destroy_a(unused);
+    weft_fiber_yield();
+}
+
+GRADED_TEST(transfer_leaves_the_caller_behind, "2.6", 1,
+            "The target comes straight from the caller, and may destroy it. So when resume "
+            "returns, the fiber that it resumed may be gone.")
+{
+    a = new_fiber(transfer_to_b, NULL);
+    b = new_fiber(destroy_a_and_yield, NULL);
+    resume_a();
+    finish_fiber(b);
+    CHECK_STR_EQ(trail(), "a");
 }
 
 static int passes;
@@ -286,19 +390,74 @@ static void transfer_wrongly(void *unused)
     CHECK_STATE(a, RUNNING);
 }
 
-GRADED_TEST(transfer_refuses_misuse, "2.6", 2, "Make every check before you change anything.")
+static void transfer_from_elsewhere(void *fiber)
+{
+    CHECK_EQ(weft_fiber_transfer(fiber), -EPERM);
+}
+
+static void transfer_without_a_resumer(void *unused)
+{
+    (void)unused;
+    CHECK_EQ(weft_fiber_transfer(b), -ENOTSUP);
+    leave_a_by_hand();
+}
+
+GRADED_TEST(transfer_refuses_misuse, "2.6", 2,
+            "Make every check before you change anything, and resume's checks first. Main is not "
+            "the only fiber that nobody resumed.")
 {
     on_another_thread(create_c, NULL);
-    a = new_fiber(transfer_wrongly, NULL);
+    a = new_fiber(transfer_without_a_resumer, NULL);
     b = new_fiber(step, "b");
+    enter_a_by_hand();
+    weft_fiber_destroy(a);
+    on_another_thread(transfer_from_elsewhere, b);
     CHECK_EQ(weft_fiber_transfer(b), -ENOTSUP);
+    CHECK_STATE(weft_fiber_main(), RUNNING);
     CHECK_OK(weft_fiber_resume(b));
+
+    test_note("the main fiber makes transfers that resume would refuse too");
+    CHECK_EQ(weft_fiber_transfer(NULL), -EINVAL);
+    CHECK_EQ(weft_fiber_transfer(weft_fiber_main()), -EBUSY);
+    CHECK_EQ(weft_fiber_transfer(b), -ESRCH);
+
+    test_note("a fiber that was resumed makes them");
+    a = new_fiber(transfer_wrongly, NULL);
     finish_fiber(a);
     weft_fiber_destroy(b);
     weft_fiber_destroy(c);
 }
 
-GRADED_TEST(reset_runs_a_new_function, "2.7", 3,
+static void check_null(void *arg)
+{
+    CHECK_NULL(arg);
+}
+
+static void reset_a(void *unused)
+{
+    (void)unused;
+    CHECK_EQ(weft_fiber_reset(weft_fiber_current(), step, "!"), -EBUSY);
+    CHECK_OK(weft_fiber_reset(a, check_null, NULL));
+}
+
+GRADED_TEST(reset_can_be_called_by_any_fiber, "2.7", 1,
+            "The owner is a thread, whichever of its fibers asks. The new id is one that no fiber "
+            "has had, and NULL is an argument like any other.")
+{
+    a = new_fiber(step, "a");
+    check_id_is_new(a);
+    for (int i = 0; i < 3; i++) {
+        resume_a();
+        b = new_fiber(reset_a, NULL);
+        check_id_is_new(b);
+        finish_fiber(b);
+        check_id_is_new(a);
+    }
+    finish_fiber(a);
+    CHECK_STR_EQ(trail(), "a");
+}
+
+GRADED_TEST(reset_runs_a_new_function, "2.7", 2,
             "The fiber gets a new id, function and argument, and keeps its name and its stack.")
 {
     CHECK_OK(weft_fiber_create(&a, step, "1", &(weft_fiber_options){.name = "again"}));
@@ -313,16 +472,23 @@ GRADED_TEST(reset_runs_a_new_function, "2.7", 3,
     CHECK_STR_EQ(trail(), "122");
 }
 
-GRADED_TEST(reset_takes_nothing_new, "2.7", 2, "Reset allocates nothing, and the count stays.")
+GRADED_TEST(
+    reset_takes_nothing_new, "2.7", 2,
+    "Reset allocates nothing and does not go to the pool, which may be full. The count stays.")
 {
     a = new_fiber(step, "");
+    weft__stack others[WEFT__STACK_POOL_SIZE];
+    for (int i = 0; i < WEFT__STACK_POOL_SIZE; i++)
+        CHECK_OK(weft__stack_map(&others[i], WEFT_STACK_DEFAULT));
+    for (int i = 0; i < WEFT__STACK_POOL_SIZE; i++)
+        weft__stack_release(&others[i]);
     char *bottom = a->stack.bottom;
     unsigned long allocations = count_allocs();
     for (int i = 0; i < 20; i++) {
         resume_a();
         CHECK_OK(weft_fiber_reset(a, step, ""));
+        CHECK_PTR_EQ(a->stack.bottom, bottom);
     }
-    CHECK_PTR_EQ(a->stack.bottom, bottom);
     CHECK_EQ(count_allocs(), allocations);
     CHECK_EQ(weft_fiber_count(), 1);
     weft_fiber_destroy(a);
@@ -344,13 +510,15 @@ static void reset_from_elsewhere(void *fiber)
 }
 
 GRADED_TEST(reset_refuses_misuse, "2.7", 2,
-            "Only its own thread may reset a fiber, and only once it has finished.")
+            "Only its own thread may reset a fiber, and only once it has finished. Check the "
+            "owner first.")
 {
     a = new_fiber(step_twice, "a");
     CHECK_EQ(weft_fiber_reset(NULL, step, "!"), -EINVAL);
     CHECK_EQ(weft_fiber_reset(weft_fiber_main(), step, "!"), -EBUSY);
     for (int i = 0; i < 2; i++) {
         CHECK_EQ(weft_fiber_reset(a, step, "!"), -EBUSY);
+        on_another_thread(reset_from_elsewhere, a);
         resume_a();
     }
     CHECK_EQ(weft_fiber_reset(a, NULL, NULL), -EINVAL);

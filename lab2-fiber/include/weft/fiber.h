@@ -60,7 +60,7 @@ int weft_fiber_transfer(weft_fiber *fiber);
 
 /* Makes a finished fiber READY to run fn(arg) from the start, like a new one, with a new id. It
  * keeps its stack and name. -EINVAL if `fiber` or `fn` is NULL, -EPERM if it belongs to another
- * thread, -EBUSY if it has not finished. */
+ * thread (whatever its state), -EBUSY if it has not finished. */
 int weft_fiber_reset(weft_fiber *fiber, weft_fn fn, void *arg);
 
 /* The calling thread's main fiber, named "main", which stands for the thread's own stack. It is
