@@ -49,6 +49,8 @@ static void probe_wake(weft__driver *driver)
 {
     probe_of(driver)->wakes++;
     weft_basic_driver.wake(driver);
+    if (probe_of(driver)->after_wake)
+        probe_of(driver)->after_wake(driver->worker);
 }
 
 static bool probe_pending(weft__driver *driver)
@@ -69,8 +71,9 @@ const weft_driver probe_driver = {
 
 static weft_scheduler *create(unsigned workers, bool use_caller)
 {
+    const weft_driver *driver = workers <= MAX_PROBES ? &probe_driver : &weft_basic_driver;
     weft_scheduler_options options = {
-        .workers = workers, .use_caller = use_caller, .driver = &probe_driver};
+        .workers = workers, .use_caller = use_caller, .driver = driver};
     weft_scheduler *scheduler;
     CHECK_OK(weft_scheduler_create(&scheduler, &options));
     return scheduler;
@@ -84,6 +87,21 @@ weft_scheduler *caller_and_threads(unsigned threads)
 weft_scheduler *threads_only(unsigned threads)
 {
     return create(threads, false);
+}
+
+weft_scheduler *without_threads(unsigned workers, bool use_caller)
+{
+    wrappers.no_threads = true;
+    weft_scheduler *scheduler = create(workers, use_caller);
+    wrappers.no_threads = false;
+    return scheduler;
+}
+
+void destroy_without_stop(weft_scheduler *scheduler)
+{
+    wrappers.no_stop = true;
+    weft_scheduler_destroy(scheduler);
+    wrappers.no_stop = false;
 }
 
 void wait_until_worker_sleeps(unsigned index)

@@ -55,6 +55,7 @@ struct probe {
     /* These are set before the worker runs. */
     void (*instead_of_wait)(weft__worker *worker);
     void (*after_dispatch)(weft__worker *worker);
+    void (*after_wake)(weft__worker *worker);
 };
 
 enum {
@@ -74,14 +75,23 @@ static inline weft_scheduler *caller_only(void)
 
 void wait_until_worker_sleeps(unsigned index);
 
+/* A scheduler whose threads are never started, so that the test can play their parts. The second
+ * call frees it without stopping it, and its queues must be empty. */
+weft_scheduler *without_threads(unsigned workers, bool use_caller);
+void destroy_without_stop(weft_scheduler *scheduler);
+
 /* ---- Standing in for functions, or watching them (wrappers.c). NULL leaves them alone. ---- */
 
 extern struct wrappers {
     bool (*instead_of_tickle)(weft__worker *worker);
     void (*instead_of_sleep)(weft__worker *worker, weft_time deadline);
+    bool (*instead_of_steal)(weft__worker *thief);
+    weft_time (*instead_of_tidy)(weft__worker *worker);
     void (*after_look_at_queue)(void); /* weft__runq_has_shared or _is_empty */
     void (*before_sem_post)(void);
+    void (*before_timed_wait)(weft_time deadline); /* weft_sem_wait_until */
     atomic_bool no_stacks;
+    bool no_threads, no_stop;
 } wrappers;
 
 /* ---- Making races happen, on one CPU too (races.c, and trap.h). ---- */
@@ -95,5 +105,8 @@ void forbid_pages(void *pages, size_t size, void (*body)(void));
 
 /* Calls fn(arg), stopping the thread for a moment every few microseconds, wherever it is. */
 void run_with_interruptions(weft_fn fn, void *arg);
+
+/* Races the run queue's calls in pairs: those with a steal in them, or the rest (queue_pairs.c). */
+void race_pairs_of_queue_calls(bool with_thieves);
 
 #endif

@@ -1,5 +1,5 @@
 /* Task 3.3: run and stop. The test's thread is the only worker, and where it would sleep, the test
- * stands in for task 3.4. The tests of tasks 3.4 and 3.5 try this code with more threads. */
+ * stands in for task 3.4. test_drain_together.c has more workers. */
 #include "scheduler_support.h"
 
 static weft_scheduler *scheduler;
@@ -37,7 +37,7 @@ static void spawn_chain(void *unused)
         CHECK_OK(weft_go(spawn_chain, NULL));
 }
 
-GRADED_TEST(stop_runs_work_added_meanwhile, "3.3", 2,
+GRADED_TEST(stop_runs_work_added_meanwhile, "3.3", 1,
             "With use_caller, nobody else will do the work. Stopping is not yet stopped.")
 {
     create_scheduler();
@@ -47,7 +47,7 @@ GRADED_TEST(stop_runs_work_added_meanwhile, "3.3", 2,
     weft_scheduler_destroy(scheduler);
 }
 
-GRADED_TEST(a_stopped_scheduler_stays_stopped, "3.3", 2,
+GRADED_TEST(a_stopped_scheduler_stays_stopped, "3.3", 1,
             "<weft/scheduler.h> says what each call gives afterwards, a second stop included.")
 {
     create_scheduler();
@@ -125,7 +125,7 @@ static void sleep_until_there_are_stacks(weft__worker *worker, weft_time deadlin
     WAIT_UNTIL(weft_now() >= deadline);
 }
 
-GRADED_TEST(a_job_without_a_stack_is_not_lost, "3.3", 3,
+GRADED_TEST(a_job_without_a_stack_is_not_lost, "3.3", 2,
             "What does weft__tidy return, and what may it have put in the queue?")
 {
     create_scheduler();

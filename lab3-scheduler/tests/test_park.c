@@ -1,4 +1,5 @@
 /* Task 3.6: park and wake, in tasks and on plain threads. */
+#include "polling.h"
 #include "scheduler_support.h"
 
 static weft_scheduler *scheduler;
@@ -31,7 +32,7 @@ static void on_thread_and_in_task(weft_fn body)
     weft_scheduler_destroy(scheduler);
 }
 
-GRADED_TEST(a_parked_task_lets_others_run, "3.6", 2,
+GRADED_TEST(a_parked_task_lets_others_run, "3.6", 1,
             "Park suspends without queueing, and a wake queues without switching.")
 {
     int result = -EPIPE;
@@ -48,6 +49,35 @@ GRADED_TEST(a_parked_task_lets_others_run, "3.6", 2,
     CHECK_OK(weft_scheduler_run_ready(scheduler));
     CHECK_STR_EQ(trace, "pabrc");
     weft_scheduler_destroy(scheduler);
+}
+
+static atomic_bool is_prepared;
+
+static void park_thread(void *result)
+{
+    token = weft_park_prepare();
+    is_prepared = true;
+    CHECK_EQ(weft_park("the test's wake"), *(int *)result);
+}
+
+static void refuse_deadline(weft_time deadline)
+{
+    if (deadline != WEFT_NEVER)
+        FAIL("the parked thread waits with a deadline, so it wakes with nothing to do");
+}
+
+GRADED_TEST(a_parked_thread_sleeps, "3.6", 1,
+            "A plain thread waits on its semaphore, once, between weft__park_begin and _end.")
+{
+    int result = 7;
+    wrappers.before_timed_wait = refuse_deadline;
+    weft_thread *thread = start_thread(park_thread, &result);
+    WAIT_UNTIL(is_prepared);
+    check_does_not_poll(weft_thread_id(thread));
+    if (is_plain_run()) /* only the thread itself and a debugger may look */
+        CHECK_STR_EQ(token.waiter->reason, "the test's wake");
+    wake_with(&result);
+    CHECK_OK(weft_thread_join(thread));
 }
 
 static void wake_before_parking(void *unused)
@@ -147,10 +177,36 @@ static void abandon_a_won_wait(void *unused)
     }
 }
 
-GRADED_TEST(a_late_delivery_misses_the_next_wait, "3.6", 2,
+GRADED_TEST(a_late_delivery_misses_the_next_wait, "3.6", 1,
             "If you cannot win your own wait, a delivery is on its way. Where will it land?")
 {
     on_thread_and_in_task(abandon_a_won_wait);
+}
+
+static void try_to_wake(void)
+{
+    weft_wake(token, 1);
+}
+
+static void abandon_as_a_waker_comes(void *unused)
+{
+    token = weft_park_prepare();
+    race_at_first_write(&token.waiter->ticket, weft_park_abandon, try_to_wake);
+    token = weft_park_prepare();
+    static int result = 2;
+    CHECK_OK(weft_go(wake_with, &result));
+    CHECK_EQ(weft_park("the second wake"), result);
+    count_task(unused);
+}
+
+GRADED_TEST(abandoning_races_the_wakers, "3.6", 1,
+            "A waker came between your look at the ticket and your write. Win it as a waker would.")
+{
+    scheduler = caller_only();
+    CHECK_OK(weft_scheduler_submit(scheduler, 0, abandon_as_a_waker_comes, NULL));
+    CHECK_OK(weft_scheduler_stop(scheduler));
+    CHECK_EQ(tasks_done, 1);
+    weft_scheduler_destroy(scheduler);
 }
 
 static void expect_result_stored(void)
@@ -162,12 +218,15 @@ static bool expect_result_at_tickle(weft__worker *worker)
 {
     (void)worker;
     expect_result_stored();
+    if (weft__try_lock(&scheduler->lock))
+        FAIL("the worker was tickled outside a visit, when the scheduler may have been freed");
     record("t");
     return false;
 }
 
 GRADED_TEST(the_result_is_stored_before_the_waiter_can_run, "3.6", 1,
-            "Once a waiter is runnable, it may read the result at any moment, or be gone.")
+            "Once a waiter is runnable, it may read the result at any moment, or be gone. So may "
+            "its scheduler, unless you use weft__post.")
 {
     int result = 7;
     token = weft_park_prepare();

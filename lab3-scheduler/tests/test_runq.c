@@ -42,7 +42,7 @@ GRADED_TEST(
     weft__runq_destroy(queue);
 }
 
-GRADED_TEST(runq_agrees_with_a_model, "3.1", 4,
+GRADED_TEST(runq_agrees_with_a_model, "3.1", 3,
             "The three questions must be right after every push and pop. A job comes back with "
             "whatever its last queue left in `next` and `order`.")
 {
@@ -148,6 +148,13 @@ GRADED_TEST(runq_keeps_a_push_that_races_a_pop, "3.1", 2,
     CHECK(weft__runq_has_shared(queue));
     CHECK_PTR_EQ(weft__runq_pop(queue), &rival_job);
     weft__runq_destroy(queue);
+}
+
+GRADED_TEST(any_two_queue_calls_can_meet, "3.1", 1,
+            "Even a question needs the lock, or an atomic. And all that a call changes, counters "
+            "and flags too, belongs in one hold of the lock.")
+{
+    race_pairs_of_queue_calls(false);
 }
 
 GRADED_TEST(runq_survives_a_crowd, "3.1", 1,

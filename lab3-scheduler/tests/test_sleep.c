@@ -31,6 +31,8 @@ GRADED_TEST(sleep_waits_unless_there_is_mail, "3.4", 2,
     weft__sleep(worker, deadline);
     CHECK_EQ(probes[0].waits, 1);
     CHECK_EQ(probes[0].deadline, deadline);
+    if (worker->sleeps != 1)
+        FAIL("the wait did not go through weft__driver_wait");
     CHECK(!worker->sleeping);
 
     on_other_thread(submit_count_task, scheduler);
@@ -55,7 +57,7 @@ static void expect_wake_if_submitted(weft__worker *worker)
         FAIL("a job came just after the worker looked for mail; it now sleeps, and nobody woke it");
 }
 
-GRADED_TEST(a_job_just_before_the_sleep_is_not_missed, "3.4", 4,
+GRADED_TEST(a_job_just_before_the_sleep_is_not_missed, "3.4", 3,
             "The submitter queues and then reads `sleeping`. In which order must the worker take "
             "its own two steps, so that at least one of them sees the other?")
 {
@@ -98,6 +100,24 @@ GRADED_TEST(one_sleep_gets_one_wake, "3.4", 3,
     CHECK_EQ(probes[0].wakes, 1);
     CHECK_EQ(true_tickles, 1);
     unmap_pages(sleeper, sizeof *sleeper);
+    finish(0);
+}
+
+static void begin_the_next_sleep(weft__worker *worker)
+{
+    worker->sleeping = true;
+}
+
+GRADED_TEST(a_tickle_leaves_the_next_sleep_alone, "3.4", 1,
+            "Once it is woken, the worker may be asleep again before weft__tickle has returned.")
+{
+    weft__worker *worker = pretend_worker(NULL);
+    probes[0].after_wake = begin_the_next_sleep;
+    worker->sleeping = true;
+    CHECK(weft__tickle(worker));
+    CHECK(worker->sleeping);
+    probes[0].after_wake = NULL;
+    CHECK(weft__tickle(worker));
     finish(0);
 }
 

@@ -82,26 +82,61 @@ GRADED_TEST(two_thieves_race_for_one_job, "3.5", 1,
     weft__runq_destroy(contested);
 }
 
+GRADED_TEST(a_theft_can_meet_any_queue_call, "3.5", 1,
+            "Find the job, take it out and bring the counters up to date in one hold of the lock.")
+{
+    race_pairs_of_queue_calls(true);
+}
+
 GRADED_TEST(runq_survives_a_crowd_of_thieves, "3.5", 1,
             "After a theft, everything that the queue knows about itself must still be true.")
 {
     crowd_a_queue(true);
 }
 
-static bool refuse_thefts;
+static bool refuse_thefts, allow_thefts;
 static atomic_int refusals;
 
 bool __real_weft__may_steal(weft__worker *thief, weft__worker *victim);
 
 bool __wrap_weft__may_steal(weft__worker *thief, weft__worker *victim)
 {
+    if (allow_thefts)
+        return true;
     if (!refuse_thefts)
         return __real_weft__may_steal(thief, victim);
     refusals += weft__has_stealable(victim);
     return false;
 }
 
-GRADED_TEST(any_worker_can_rob_any_other, "3.5", 3,
+GRADED_TEST(a_thief_tries_everyone_and_takes_one_job, "3.5", 1,
+            "A victim may turn out to have nothing: go on to the next. weft__take_from and "
+            "weft__enqueue keep the counts by which tasks are placed.")
+{
+    allow_thefts = true;
+    scheduler = without_threads(MAX_PROBES, false);
+    weft__worker *thief = weft__here.worker = &scheduler->workers[2];
+    CHECK(!weft__steal(thief));
+    for (weft__worker *victim = scheduler->workers; victim < scheduler->workers + MAX_PROBES;
+         victim++) {
+        if (victim == thief)
+            continue;
+        test_note("worker 2 is the thief, and only worker %u has jobs", victim->index);
+        weft__job older = {.fn = count_task, .stealable = true}, newer = older;
+        weft__enqueue(victim, &older);
+        weft__enqueue(victim, &newer);
+        thief->assigned = 0;
+        CHECK(weft__steal(thief));
+        CHECK_PTR_EQ(weft__dequeue(thief), &older);
+        CHECK_PTR_EQ(weft__dequeue(victim), &newer);
+        CHECK_EQ(thief->assigned, 1);
+        CHECK_EQ(victim->assigned, 1);
+    }
+    weft__here.worker = NULL;
+    destroy_without_stop(scheduler);
+}
+
+GRADED_TEST(any_worker_can_rob_any_other, "3.5", 2,
             "Try every other worker, those before the thief too. Pinned jobs stay where they are.")
 {
     enum {
@@ -127,7 +162,7 @@ GRADED_TEST(any_worker_can_rob_any_other, "3.5", 3,
     }
 }
 
-GRADED_TEST(a_thief_asks_first, "3.5", 2,
+GRADED_TEST(a_thief_asks_first, "3.5", 1,
             "Steal only where weft__may_steal allows it, and give false if you got nothing.")
 {
     struct gate gate = {0};

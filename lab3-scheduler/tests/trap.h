@@ -54,6 +54,7 @@ static inline void run_trapped(void *pages, size_t size, int allowed, void (*bod
 
 static void (*rival_function)(void);
 static atomic_bool rival_ready, rival_may_start, rival_started, rival_ended;
+static weft_thread *rival_handle;
 static pid_t rival_id;
 
 static inline void rival_thread(void *unused)
@@ -64,6 +65,22 @@ static inline void rival_thread(void *unused)
     rival_started = true;
     rival_function();
     rival_ended = true;
+}
+
+/* The thread waits for `rival_may_start`. */
+static inline void start_rival(void (*rival)(void))
+{
+    rival_function = rival;
+    rival_ready = rival_may_start = rival_started = rival_ended = false;
+    CHECK_OK(weft_thread_create(&rival_handle, rival_thread, NULL, NULL));
+    rival_id = weft_thread_id(rival_handle);
+    WAIT_UNTIL(rival_ready);
+}
+
+static inline void join_rival(void)
+{
+    rival_may_start = true;
+    CHECK_OK(weft_thread_join(rival_handle));
 }
 
 /* The looks are counted because a rival that waits for a spin lock neither ends nor sleeps. */
@@ -80,21 +97,25 @@ static inline void let_rival_run(void)
  * by side. */
 static inline void race_at_first_write(void *object, void (*first)(void), void (*rival)(void))
 {
-    rival_function = rival;
-    rival_ready = rival_started = rival_ended = false;
+    start_rival(rival);
     rival_may_start = !is_plain_run();
-    weft_thread *thread;
-    CHECK_OK(weft_thread_create(&thread, rival_thread, NULL, NULL));
-    rival_id = weft_thread_id(thread);
-    WAIT_UNTIL(rival_ready);
     size_t page_size = (size_t)getpagesize();
     char *page = (char *)object - (uintptr_t)object % page_size;
     if (is_plain_run())
         run_trapped(page, page_size, PROT_READ, first, let_rival_run);
     else
         first();
-    rival_may_start = true;
-    CHECK_OK(weft_thread_join(thread));
+    join_rival();
+}
+
+/* Calls first(), and then has another thread call second(). ThreadSanitizer is not told of that
+ * order, so it sees whatever the two share outside their own locks and atomics. */
+static inline void call_in_turn(void (*first)(void), void (*second)(void))
+{
+    start_rival(second);
+    first();
+    atomic_store_explicit(&rival_may_start, true, memory_order_relaxed);
+    CHECK_OK(weft_thread_join(rival_handle));
 }
 
 #endif

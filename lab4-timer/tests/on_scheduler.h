@@ -9,6 +9,7 @@
 #include <weft/timer.h>
 
 #include "harness.h"
+#include "polling.h"
 
 // Longer than any test may take: what waits this long has to be ended some other way.
 #define HOUR (3600 * WEFT_SECOND)
@@ -66,17 +67,6 @@ static inline pid_t sleeping_worker(weft_scheduler *scheduler, int worker)
     WAIT_UNTIL(id != 0);
     wait_until_asleep(id);
     return id;
-}
-
-// Fails if the thread wakes by itself to look for work. A slow machine cannot make it fail.
-static inline void check_does_not_poll(pid_t thread)
-{
-    wait_until_asleep(thread);
-    long before = thread_sleep_count(thread);
-    test_sleep_ns(60 * WEFT_MILLISECOND);
-    long wake_ups = thread_sleep_count(thread) - before;
-    if (!under_valgrind()) // where waiting for a turn counts as a sleep
-        CHECK_LE(wake_ups, 3);
 }
 
 static inline void raise_flag(void *flag)
