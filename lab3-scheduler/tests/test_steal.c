@@ -1,4 +1,4 @@
-/* Task 3.5: stealing, and with it the first tests that have several workers. */
+/* Task 3.5: stealing, and with it the first tests that have several worker threads. */
 #include "queue_crowd.h"
 #include "scheduler_support.h"
 
