@@ -33,7 +33,22 @@ GRADED_TEST(recurring_timer_neither_drifts_nor_bursts, "4.4", 2,
     CHECK_STR_EQ(advance_to(95), "r");
     CHECK_STR_EQ(advance_to(99), "");
     CHECK_OK(weft_timer_reset(timer, 25, WEFT_FROM_START)); // the running period began at 90
+    CHECK_EQ(weft_timer_reset(timer, 0, WEFT_FROM_NOW), -EINVAL);
     CHECK_EQ(weft_timers_next(set), 115);
+    close_set();
+}
+
+// It takes 146 years of uptime to get here, so no points depend on it.
+TEST(a_period_that_never_ends_still_has_its_start)
+{
+    const weft_time period = (INT64_C(1) << 62) + 10;
+    open_set();
+    weft_timer *timer = named("r", &RECURRING);
+    CHECK_OK(weft_timer_start(timer, period));
+    CHECK_STR_EQ(advance_to(period + 1), "r");
+    CHECK_EQ(weft_timers_next(set), WEFT_NEVER);
+    CHECK_OK(weft_timer_reset(timer, 5, WEFT_FROM_START));
+    CHECK_EQ(weft_timers_next(set), period + 5);
     close_set();
 }
 
