@@ -13,16 +13,24 @@ atomic_int changes;
 static weft_timer *made[MOST_TIMERS];
 static size_t made_count;
 static char names[128];
+static atomic_bool is_closed; // relaxed, so that it orders nothing
+
+static void check_may_use_options(void *arg)
+{
+    CHECK_PTR_EQ(arg, &set);
+    if (atomic_load_explicit(&is_closed, memory_order_relaxed))
+        FAIL("a function from the set's options was called after weft_timers_destroy had returned");
+}
 
 static weft_time read_clock(void *arg)
 {
-    CHECK_PTR_EQ(arg, &set);
+    check_may_use_options(arg);
     return fake_now;
 }
 
 static void count_change(void *arg)
 {
-    CHECK_PTR_EQ(arg, &set);
+    check_may_use_options(arg);
     changes++;
 }
 
@@ -30,6 +38,7 @@ void open_set(void)
 {
     fake_now = 0;
     changes = 0;
+    is_closed = false;
     weft_timers_options options = {.now = read_clock, .on_change = count_change, .arg = &set};
     CHECK_OK(weft_timers_create(&set, &options));
 }
@@ -39,6 +48,7 @@ void close_set(void)
     while (made_count > 0)
         weft_timer_destroy(made[--made_count]);
     weft_timers_destroy(set);
+    atomic_store_explicit(&is_closed, true, memory_order_relaxed);
 }
 
 void record_name(void *name)
@@ -79,10 +89,11 @@ weft_timer *started(const char *name, weft_time period)
 void destroy_named(weft_timer *timer)
 {
     for (size_t i = 0; i < made_count; i++) {
-        if (made[i] == timer)
+        if (made[i] == timer) {
             made[i] = NULL;
+            weft_timer_destroy(timer);
+        }
     }
-    weft_timer_destroy(timer);
 }
 
 const char *advance_to(weft_time time)

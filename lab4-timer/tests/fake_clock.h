@@ -15,7 +15,8 @@ extern atomic_int changes; // calls of on_change
 // Makes `set`, at time 0 and with no changes.
 void open_set(void);
 
-// Destroys every timer that came from `named`, and then the set.
+// Destroys every timer that came from `named`, and then the set. If the clock or on_change is
+// called after that, the test fails.
 void close_set(void);
 
 // A timer, not started, whose callback adds `name` to what advance_to returns.
@@ -24,7 +25,7 @@ weft_timer *named(const char *name, const weft_timer_options *options);
 // The same, one-shot and started.
 weft_timer *started(const char *name, weft_time period);
 
-// Destroys one of those two kinds before close_set does.
+// Destroys one of those two kinds before close_set does, unless that has been done.
 void destroy_named(weft_timer *timer);
 
 // A timer of `set` that the caller destroys.
@@ -43,6 +44,11 @@ weft_timer *collect_one_at(weft_time time);
 // Runs call(timer), stops it at each use of the heap in turn, and has a second thread start another
 // timer. Fails if that thread gets into the heap too.
 void check_holds_the_lock(const char *name, void (*call)(weft_timer *timer));
+
+// Holds one thread inside the heap until a second is waiting to get in. It leaves no timer behind.
+void make_a_thread_wait_for_the_set(void);
+
+extern atomic_size_t most_reserved; // the highest count that weft__heap_reserve has been given
 
 // Starts the timer for 10, and then has a second thread run call(timer). Only the set's lock orders
 // the two, so ThreadSanitizer sees whatever the call looks at before it has that lock.

@@ -5,6 +5,7 @@
 
 #include "fake_clock.h"
 #include "timer_internal.h"
+#include "trap.h"
 
 static const char *_Atomic call_name;
 static atomic_int entries_left; // until the one at which the caller is held
@@ -39,51 +40,78 @@ static void enter_heap(void)
         return __real_##name arguments;          \
     }
 
-GUARD(int, weft__heap_reserve, (weft__heap * heap, size_t count), (heap, count))
 GUARD(void, weft__heap_insert, (weft__heap * heap, weft__heap_node *node), (heap, node))
 GUARD(void, weft__heap_remove, (weft__heap * heap, weft__heap_node *node), (heap, node))
 GUARD(weft__heap_node *, weft__heap_first, (const weft__heap *heap), (heap))
 GUARD(void, weft__agenda_forget, (weft_timer * timer), (timer))
 
+atomic_size_t most_reserved;
+
+int __real_weft__heap_reserve(weft__heap *heap, size_t count);
+
+int __wrap_weft__heap_reserve(weft__heap *heap, size_t count)
+{
+    enter_heap();
+    if (count > most_reserved)
+        most_reserved = count;
+    return __real_weft__heap_reserve(heap, count);
+}
+
+// Returns whether the call got as far as that entry.
+static bool intrude_at(int entry, void (*call)(weft_timer *timer))
+{
+    weft_timer *timer = started("a", 10);
+    intruders_timer = named("b", NULL);
+    intruder = NULL;
+    intruder_done = false;
+    entries_left = entry;
+    call(timer);
+    entries_left = 0;
+    if (intruder)
+        CHECK_OK(weft_thread_join(intruder));
+    destroy_named(timer);
+    destroy_named(intruders_timer);
+    return intruder != NULL;
+}
+
+void make_a_thread_wait_for_the_set(void)
+{
+    call_name = "weft_timer_destroy";
+    intrude_at(1, destroy_named);
+}
+
 void check_holds_the_lock(const char *name, void (*call)(weft_timer *timer))
 {
     test_note("%s", name);
     call_name = name;
-    int entry = 0;
-    do {
+    for (int entry = 1, more = true; more; entry++) {
         open_set();
-        weft_timer *timer = started("a", 10);
-        intruders_timer = named("b", NULL);
-        intruder = NULL;
-        intruder_done = false;
-        entries_left = ++entry;
-        call(timer);
-        entries_left = 0;
-        if (intruder)
-            CHECK_OK(weft_thread_join(intruder));
+        more = intrude_at(entry, call);
         close_set();
-    } while (intruder);
+    }
 }
 
 static void (*late_call)(weft_timer *timer);
-static atomic_bool has_started; // relaxed, so that it orders nothing
+static weft_timer *late_timer;
 
-static void call_late(void *timer)
+static void start_first(void)
 {
-    WAIT_UNTIL(atomic_load_explicit(&has_started, memory_order_relaxed));
-    late_call(timer);
+    CHECK_OK(weft_timer_start(late_timer, 10));
+}
+
+static void call_late(void)
+{
+    late_call(late_timer);
 }
 
 void call_after_start(weft_timer *timer, void (*call)(weft_timer *timer))
 {
     late_call = call;
-    has_started = false;
-    weft_thread *thread;
-    CHECK_OK(weft_thread_create(&thread, call_late, timer, NULL));
-    CHECK_OK(weft_timer_start(timer, 10));
-    atomic_store_explicit(&has_started, true, memory_order_relaxed);
-    CHECK_OK(weft_thread_join(thread));
+    late_timer = timer;
+    call_in_turn(start_first, call_late);
 }
+
+static atomic_bool has_started; // relaxed, so that it orders nothing
 
 static void start_own_timer(void *unused)
 {

@@ -1,7 +1,7 @@
 // Task 4.3: cancel, refresh and reset.
 #include "fake_clock.h"
 
-GRADED_TEST(cancel_beats_a_timer_that_is_already_due, "4.3", 3,
+GRADED_TEST(cancel_beats_a_timer_that_is_already_due, "4.3", 2,
             "Between collect and fire a timer is in no agenda, yet it is still pending.")
 {
     open_set();
@@ -18,7 +18,9 @@ GRADED_TEST(cancel_beats_a_timer_that_is_already_due, "4.3", 3,
     CHECK_STR_EQ(advance_to(20), "a");
     close_set();
     CHECK_EQ(weft_timer_refresh(survivor), -ESHUTDOWN);
+    CHECK_EQ(weft_timer_reset(survivor, 5, WEFT_FROM_NOW), -ESHUTDOWN);
     CHECK_OK(weft_timer_cancel(survivor));
+    CHECK_EQ(weft_timer_refresh(survivor), -ENOENT);
     weft_timer_destroy(survivor);
 }
 
@@ -63,7 +65,9 @@ GRADED_TEST(refresh_and_reset_move_the_deadline, "4.3", 2,
     CHECK_OK(weft_timer_reset(timer, WEFT_NEVER, WEFT_FROM_START));
     CHECK_STR_EQ(advance_to(500), "");
     CHECK_OK(weft_timer_reset(timer, 1, WEFT_FROM_START));
+    CHECK_EQ(weft_timers_next(set), 51);
     CHECK_STR_EQ(advance_to(500), "a");
+    CHECK_EQ(weft_timer_reset(timer, -1, WEFT_FROM_NOW), -ENOENT);
     close_set();
 }
 

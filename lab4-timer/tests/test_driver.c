@@ -1,5 +1,5 @@
 // Task 4.6: a worker drives a set. These use the real clock, and assert only "not too early".
-#include "on_scheduler.h"
+#include "timed_waits.h"
 #include "timer_driver.h"
 
 static weft_scheduler *scheduler;
@@ -68,6 +68,7 @@ GRADED_TEST(
     CHECK_EQ(weft_timers_count(weft_scheduler_timers(scheduler, 0)), 0);
     CHECK(fired);
     CHECK_EQ(calls, 0);
+    CHECK(!timers[0]->job.stealable);         // a callback runs on the worker whose set it is in
     CHECK_OK(weft_scheduler_stop(scheduler)); // they are between the heap and the run queue
     CHECK_EQ(calls, WEFT__LENGTH(timers));
     CHECK_EQ(scheduler->workers[0].started, calls); // none for the timer that only wakes
@@ -89,12 +90,12 @@ GRADED_TEST(wait_keeps_the_callers_deadline_too, "4.6", 1,
     finish();
 }
 
-GRADED_TEST(earlier_timer_wakes_a_sleeping_worker, "4.6", 3,
+GRADED_TEST(earlier_timer_wakes_a_sleeping_worker, "4.6", 2,
             "The worker sleeps until what was the next deadline, and must not poll. Who tells it?")
 {
     scheduler = scheduler_apart(1);
     timer = start_on_worker(0, HOUR, raise_flag, &fired);
-    check_does_not_poll(sleeping_worker(scheduler, 0));
+    check_sleeps_for_long(sleeping_worker(scheduler, 0));
     CHECK_OK(weft_timer_reset(timer, WEFT_MILLISECOND, WEFT_FROM_NOW));
     WAIT_UNTIL(fired);
     finish();
@@ -147,17 +148,46 @@ static void note_wake(weft__driver *driver)
     weft_timer_driver.wake(driver);
 }
 
-GRADED_TEST(on_change_wakes_the_drivers_own_kind, "4.6", 1,
-            "Lab 5's driver does not sleep on the semaphore. Go through driver->kind.")
+static weft_driver kind_that_notes_wakes(void)
 {
     weft_driver kind = weft_timer_driver;
     kind.extends = &weft_timer_driver;
     kind.wake = note_wake;
+    return kind;
+}
+
+GRADED_TEST(on_change_wakes_the_drivers_own_kind, "4.6", 1,
+            "Lab 5's driver does not sleep on the semaphore. Go through driver->kind.")
+{
+    weft_driver kind = kind_that_notes_wakes();
     CHECK_OK(weft_scheduler_create(&scheduler,
                                    &(weft_scheduler_options){.workers = 1, .driver = &kind}));
     sleeping_worker(scheduler, 0);
     fired = false;
     timer = start_on_worker(0, 0, check_turn, NULL);
     CHECK(fired);
+    finish();
+}
+
+static void start_and_cancel(void *unused)
+{
+    timer = start_on_worker(0, HOUR, check_turn, unused);
+    CHECK(scheduler->workers[0].expects_events);
+    fired = false;
+    cancel_timer(unused);
+    if (!fired)
+        FAIL("another thread cancelled the last timer, and the driver was not woken");
+}
+
+GRADED_TEST(a_change_reaches_a_worker_that_is_awake, "4.6", 1,
+            "It may have seen a timer pending and be about to sleep, so a tickle is not enough. "
+            "Or it may stay busy. And worker 0 of another scheduler is not this worker.")
+{
+    weft_driver kind = kind_that_notes_wakes();
+    weft_scheduler_options options = {.workers = 1, .use_caller = true, .driver = &kind};
+    CHECK_OK(weft_scheduler_create(&scheduler, &options));
+    weft_scheduler *other = scheduler_apart(1);
+    CHECK_OK(weft_scheduler_submit(other, 0, start_and_cancel, NULL));
+    weft_scheduler_destroy(other);
     finish();
 }

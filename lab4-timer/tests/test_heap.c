@@ -90,6 +90,7 @@ GRADED_TEST(heap_allocates_rarely_and_only_to_reserve, "4.1", 2,
     weft__heap_destroy(heap);
 
     heap = weft__heap_create();
+    CHECK_OK(weft__heap_reserve(heap, 1));
     CHECK_OK(weft__heap_reserve(heap, 1000));
     CHECK_OK(weft__heap_reserve(heap, 1));
     fault_alloc(FAULT_EVERY);
@@ -102,14 +103,26 @@ GRADED_TEST(heap_allocates_rarely_and_only_to_reserve, "4.1", 2,
 GRADED_TEST(heap_survives_running_out_of_memory, "4.1", 2,
             "When realloc fails, who has the old array? Can the size in bytes overflow?")
 {
+    for (unsigned nth = 1; !heap; nth++) {
+        fault_alloc(nth);
+        heap = weft__heap_create();
+        CHECK_EQ(heap == NULL, fault_clear() > 0);
+    }
+    weft__heap_destroy(heap);
+
     fill(20, 1000);
     fault_alloc(FAULT_EVERY);
-    CHECK_NULL(weft__heap_create());
     CHECK_EQ(weft__heap_reserve(heap, 1000000), -ENOMEM);
     CHECK_EQ(weft__heap_reserve(heap, 1000000), -ENOMEM);
     fault_clear();
-    if (!under_valgrind()) // which objects to the mere request
-        CHECK_EQ(weft__heap_reserve(heap, SIZE_MAX / sizeof(void *) + 2), -ENOMEM);
+    if (scaled(true, false)) { // the tools object to the mere request
+        for (int bit = 58; bit < 64; bit++) {
+            test_note("reserving 2^%d + 100 nodes", bit);
+            CHECK_EQ(weft__heap_reserve(heap, ((size_t)1 << bit) + 100), -ENOMEM);
+        }
+        test_note("reserving SIZE_MAX nodes");
+        CHECK_EQ(weft__heap_reserve(heap, SIZE_MAX), -ENOMEM);
+    }
     check_drains_in_order(20);
 }
 
@@ -159,4 +172,10 @@ GRADED_TEST(heap_takes_logarithmic_time, "4.1", 2,
         test_skip("CPU time means little under this tool");
     int64_t with_64_nodes = cost_of_moves(64), with_65536_nodes = cost_of_moves(65536);
     CHECK_LT(with_65536_nodes, 40 * with_64_nodes);
+    fill(100000, WEFT_SECOND);
+    for (size_t i = 1; i < 100000; i += 2) {
+        weft__heap_remove(heap, &nodes[i]);
+        nodes[i].deadline = -1; // shows if it is still there
+    }
+    check_drains_in_order(50000);
 }

@@ -8,7 +8,7 @@
 static weft_lifetime *owner;
 static weft_timer *timer;
 
-GRADED_TEST(lifetime_ends_with_its_last_reference, "4.5", 2,
+GRADED_TEST(lifetime_ends_with_its_last_reference, "4.5", 1,
             "The creator holds the first reference. on_end may be NULL, and malloc may fail.")
 {
     CHECK_OK(weft_lifetime_create(&owner, record_name, "end"));
@@ -46,15 +46,25 @@ GRADED_TEST(timer_stops_when_its_owner_is_gone, "4.5", 2,
 {
     open_set();
     CHECK_OK(weft_lifetime_create(&owner, record_name, "end"));
-    timer = named("r", &(weft_timer_options){.recurring = true, .owner = owner});
+    const weft_timer_options options = {.recurring = true, .owner = owner};
+    int result = -ENOMEM;
+    for (unsigned nth = 1; result; nth++) { // one that fails must not be left watching
+        fault_alloc(nth);
+        result = weft_timer_create(&timer, set, record_name, "r", &options);
+        CHECK_EQ(result, fault_clear() ? -ENOMEM : 0);
+    }
     CHECK_OK(weft_timer_start(timer, 10));
     CHECK_STR_EQ(advance_to(10), "r");
     collect_one_at(20);
     weft_lifetime_release(owner);
     CHECK_STR_EQ(names_fired(), "end");
+    changes = 0;
     weft_timer_fire(timer);
     CHECK_STR_EQ(names_fired(), "");
     CHECK_EQ(weft_timers_count(set), 0);
+    if (changes == 0)
+        FAIL("a dead owner took out the last timer, and on_change was not called");
+    weft_timer_destroy(timer);
     close_set();
 }
 
@@ -78,7 +88,7 @@ static void start_owned_timer(void)
 }
 
 GRADED_TEST(
-    owner_lives_through_the_callback, "4.5", 3,
+    owner_lives_through_the_callback, "4.5", 2,
     "on_end may destroy the last watcher. Is the lock held then, and the struct still there?")
 {
     open_set();
@@ -132,6 +142,44 @@ static void check_race(size_t references, void (*first)(void), void (*rival)(voi
     weft__lifetime_unwatch(owner);
 }
 
+static void watch(void)
+{
+    weft__lifetime_watch(owner);
+}
+
+static void unwatch(void)
+{
+    weft__lifetime_unwatch(owner);
+}
+
+static void *_Atomic unfreed; // a block that is forgotten once it is freed
+
+void __real_free(void *block);
+
+void __wrap_free(void *block)
+{
+    if (block && block == atomic_load_explicit(&unfreed, memory_order_relaxed))
+        unfreed = NULL;
+    __real_free(block);
+}
+
+// Races a call with itself, and then gives up the watchers that must be left.
+static void check_race_of_watchers(size_t watchers, void (*call)(void), size_t left)
+{
+    CHECK_OK(weft_lifetime_create(&owner, NULL, NULL));
+    unfreed = owner;
+    while (watchers-- > 0)
+        watch();
+    race_at_first_write(owner, call, call);
+    while (left-- > 0)
+        unwatch();
+    if (!unfreed)
+        FAIL("the weft_lifetime was freed while it still had a reference");
+    release();
+    if (unfreed)
+        FAIL("the weft_lifetime was not freed when it had neither references nor watchers");
+}
+
 GRADED_TEST(counts_change_in_one_step, "4.5", 2,
             "One thread was stopped between reading the count and writing it, and another came.")
 {
@@ -146,6 +194,41 @@ GRADED_TEST(counts_change_in_one_step, "4.5", 2,
     check_race(2, release, release, 0);
     test_note("two references come together");
     check_race(1, retain, retain, 3);
+    test_note("two watchers come together");
+    check_race_of_watchers(0, watch, 2);
+    test_note("two watchers go together");
+    check_race_of_watchers(2, unwatch, 0);
+}
+
+static int object;
+
+static void write_and_release(void)
+{
+    object++;
+    release();
+}
+
+static void read_object(void *unused)
+{
+    CHECK_EQ(object, 1);
+    count_end(unused);
+}
+
+GRADED_TEST(
+    the_last_to_let_go_comes_after_the_others, "4.5", 1,
+    "Once you have subtracted, another thread may free the struct, so decide from the value "
+    "that the subtraction gave. And on_end must see what every holder wrote.")
+{
+    CHECK_OK(weft_lifetime_create(&owner, read_object, NULL));
+    retain();
+    call_in_turn(write_and_release, release);
+    CHECK_EQ(ends, 1);
+
+    CHECK_OK(weft_lifetime_create(&owner, NULL, NULL));
+    watch();
+    watch();
+    release();
+    call_in_turn(unwatch, unwatch);
 }
 
 static void borrow_until_gone(void *unused)

@@ -1,10 +1,11 @@
 // Task 4.2: one-shot timers and their set.
 #include "fake_clock.h"
 #include "timer_internal.h"
+#include "trap.h"
 
 static weft_timer *timer;
 
-GRADED_TEST(timers_fire_once_at_their_deadlines, "4.2", 3,
+GRADED_TEST(timers_fire_once_at_their_deadlines, "4.2", 2,
             "A timer is due at its deadline, not just after it. Read the set's own clock.")
 {
     open_set();
@@ -60,7 +61,7 @@ static void start_again_and_collect(void *unused)
     static int calls;
     (void)unused;
     record_name("(");
-    if (++calls == 1) {
+    if (++calls < 4) {
         CHECK_OK(weft_timer_start(timer, 0));
         weft_timer *due;
         CHECK_EQ(weft_timers_collect(set, &due, 1), 0); // it is not handed out twice
@@ -68,13 +69,13 @@ static void start_again_and_collect(void *unused)
     record_name(")");
 }
 
-GRADED_TEST(timer_can_fall_due_during_its_callback, "4.2", 3,
+GRADED_TEST(timer_can_fall_due_during_its_callback, "4.2", 2,
             "Is the lock held during the callback? Who runs a timer that falls due meanwhile?")
 {
     open_set();
     timer = timer_calling(start_again_and_collect, NULL, NULL);
     CHECK_OK(weft_timer_start(timer, 10));
-    CHECK_STR_EQ(advance_to(10), "()()");
+    CHECK_STR_EQ(advance_to(10), "()()()()");
     CHECK_STR_EQ(advance_to(20), "");
     weft_timer_destroy(timer);
     close_set();
@@ -113,12 +114,15 @@ GRADED_TEST(timers_outlive_their_set, "4.2", 2,
     weft_timer *pending = timer_calling(record_name, "a", NULL);
     weft_timer *idle = timer_calling(record_name, "b", NULL);
     CHECK_OK(weft_timer_start(pending, 10));
-    weft_timers_destroy(set);
-    changes = 0;
+    CHECK_OK(weft_timer_start(idle, 5));
+    collect_one_at(5);
+    close_set();
+    weft_timer_fire(idle);
+    CHECK_STR_EQ(names_fired(), "b");
     CHECK_EQ(weft_timer_start(idle, 1), -ESHUTDOWN);
     weft_timer_destroy(pending);
+    CHECK_EQ(weft__timer_start_at(idle, 1), -ESHUTDOWN);
     weft_timer_destroy(idle);
-    CHECK_EQ(changes, 0);
 }
 
 GRADED_TEST(timer_rejects_bad_arguments, "4.2", 1, "A call that fails must change nothing.")
@@ -128,7 +132,10 @@ GRADED_TEST(timer_rejects_bad_arguments, "4.2", 1, "A call that fails must chang
     CHECK_EQ(weft_timer_create(&timer, set, NULL, NULL, NULL), -EINVAL);
     CHECK_EQ(weft_timer_start(named("r", &RECURRING), 0), -EINVAL);
     CHECK_EQ(weft_timer_start(started("a", 10), -1), -EINVAL);
-    CHECK_STR_EQ(advance_to(10), "a");
+    timer = collect_one_at(10);
+    CHECK_EQ(weft_timer_start(timer, -1), -EINVAL);
+    weft_timer_fire(timer);
+    CHECK_STR_EQ(names_fired(), "a");
     close_set();
 }
 
@@ -271,8 +278,14 @@ static void destroy_set(weft_timer *unused)
     weft_timers_destroy(set);
 }
 
-GRADED_TEST(set_is_locked_before_any_look, "4.2", 1,
-            "Take the lock before you read a count or a flag, also in calls that use no heap.")
+static void start_too_late(void)
+{
+    weft_timer_start(timer, 5);
+}
+
+GRADED_TEST(
+    set_is_locked_before_any_look, "4.2", 1,
+    "Take the lock before you read a count, a flag or the clock, also in calls that use no heap.")
 {
     open_set();
     timer = timer_calling(record_name, "a", NULL);
@@ -283,6 +296,12 @@ GRADED_TEST(set_is_locked_before_any_look, "4.2", 1,
     call_after_start(timer, destroy_set);
     weft_timer_destroy(timer);
     start_during_callback();
+
+    test_note("one thread destroys the set, and another starts one of its timers");
+    open_set();
+    timer = timer_calling(record_name, "a", NULL);
+    call_in_turn(close_set, start_too_late);
+    weft_timer_destroy(timer);
 }
 
 GRADED_TEST(set_agrees_with_the_model, "4.2", 3,

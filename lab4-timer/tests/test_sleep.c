@@ -1,7 +1,5 @@
 // Task 4.7: waiting with a deadline.
-#include <weft/sem.h>
-
-#include "on_scheduler.h"
+#include "timed_waits.h"
 #include "timer_driver.h"
 
 static atomic_bool done;
@@ -24,14 +22,14 @@ static void sleep_several_lengths(void *unused)
     done = true;
 }
 
-GRADED_TEST(task_sleeps_at_least_as_long_as_asked, "4.7", 2,
+GRADED_TEST(task_sleeps_at_least_as_long_as_asked, "4.7", 1,
             "A timeout is success for a sleep. weft__timer_start_at takes no negative deadline.")
 {
     run_task(sleep_several_lengths, NULL);
     CHECK(done);
 }
 
-GRADED_TEST(thread_sleeps_at_least_as_long_as_asked, "4.7", 2,
+GRADED_TEST(thread_sleeps_at_least_as_long_as_asked, "4.7", 1,
             "A plain thread has no timers, but has a semaphore. Its wait must be closed too.")
 {
     sleep_several_lengths(NULL);
@@ -88,6 +86,28 @@ GRADED_TEST(sleep_into_the_past_lets_others_run, "4.7", 1,
     run_task(sleep_until_other_has_run, NULL);
 }
 
+static void sleep_until_just_after_base(void *unused)
+{
+    (void)unused;
+    WAIT_UNTIL(weft_now() > base + 2);
+    sleep_for_turn((void *)2);
+}
+
+static void sleep_until_base(void *unused)
+{
+    base = weft_after(WEFT_MILLISECOND);
+    CHECK_OK(weft_go(sleep_until_just_after_base, unused));
+    weft__here.worker->next_poll = weft_after(HOUR); // the worker looks only once both lie down
+    sleep_for_turn((void *)1);
+}
+
+GRADED_TEST(sleep_into_the_past_waits_its_turn, "4.7", 1,
+            "Another task's deadline was earlier still. Use a timer, whatever the deadline.")
+{
+    run_task(sleep_until_base, NULL);
+    CHECK_EQ(awake, 12);
+}
+
 static void park_after_the_wake(void *unused)
 {
     (void)unused;
@@ -130,32 +150,51 @@ GRADED_TEST(wake_ends_a_long_wait_and_its_timer, "4.7", 2,
 
     weft_thread *thread;
     done = false;
+    last_timed_wait = 0;
     CHECK_OK(weft_thread_create(&thread, park_for_an_hour, NULL, NULL));
     WAIT_UNTIL(done);
-    check_does_not_poll(weft_thread_id(thread));
+    check_sleeps_for_long(weft_thread_id(thread));
     CHECK_OK(weft_wake(token, 7));
     CHECK_OK(weft_thread_join(thread));
 }
 
-// Lets a wake in just after the semaphore's wait has timed out.
-static atomic_bool wake_after_timeout;
-
-int __real_weft_sem_wait_until(weft_sem *sem, weft_time deadline);
-int __wrap_weft_sem_wait_until(weft_sem *sem, weft_time deadline)
+static void park_until(void *deadline)
 {
-    int result = __real_weft_sem_wait_until(sem, deadline);
-    if (result == -ETIMEDOUT && atomic_exchange(&wake_after_timeout, false))
+    token = weft_park_prepare();
+    CHECK_EQ(weft_park_until("a reply", *(weft_time *)deadline), 7);
+}
+
+GRADED_TEST(a_wait_has_its_reason_and_a_timer_if_need_be, "4.7", 1,
+            "Pass the reason on to weft_park. WEFT_NEVER needs no timer.")
+{
+    weft_scheduler *scheduler = scheduler_here();
+    weft_time deadlines[] = {weft_after(HOUR), WEFT_NEVER};
+    for (size_t i = 0; i < 2; i++) {
+        CHECK_OK(weft_scheduler_submit(scheduler, 0, park_until, &deadlines[i]));
+        CHECK_OK(weft_scheduler_run_ready(scheduler));
+        CHECK_STR_EQ(token.waiter->reason, "a reply");
+        CHECK_EQ(weft_timers_count(weft_scheduler_timers(scheduler, 0)),
+                 deadlines[i] != WEFT_NEVER);
         CHECK_OK(weft_wake(token, 7));
-    return result;
+        CHECK_OK(weft_scheduler_run_ready(scheduler));
+    }
+    weft_scheduler_destroy(scheduler);
+}
+
+static void wake_just_in_time(void)
+{
+    after_timeout = NULL;
+    CHECK_OK(weft_wake(token, 7));
 }
 
 GRADED_TEST(threads_timeout_can_lose_the_race, "4.7", 1,
             "A waker that was told 0 has won, even if the semaphore's wait had just timed out.")
 {
     token = weft_park_prepare();
-    wake_after_timeout = true;
+    after_timeout = wake_just_in_time;
     int result = weft_park_until("a test", weft_after(10 * WEFT_MILLISECOND));
-    bool woken = !atomic_exchange(&wake_after_timeout, false); // unless it was too late to wait
+    bool woken = !after_timeout; // unless it was too late to wait
+    after_timeout = NULL;
     CHECK_EQ(result, woken ? 7 : -ETIMEDOUT);
     park_after_the_wake(NULL);
 }
@@ -168,6 +207,11 @@ static void park_without_a_timer(void *expected)
     if (result != -ETIMEDOUT || !weft_timers_current()) // a solution may need no memory
         CHECK_EQ(result, *(int *)expected);
     CHECK_EQ(weft_wake(token, 0), -ESTALE);
+
+    weft_time deadline = weft_after(20 * WEFT_MILLISECOND);
+    result = weft_sleep_until(deadline);
+    if (result != 0 || weft_now() < deadline)
+        CHECK_EQ(result, *(int *)expected);
 
     CHECK_OK(weft_wake(weft_park_prepare(), 7));
     CHECK_EQ(weft_park_until("a test", weft_after(HOUR)), 7);

@@ -10,7 +10,8 @@ WEFT_BEGIN_DECLS
 typedef struct weft_lifetime weft_lifetime;
 
 /* Makes a count of 1, which the caller holds. When it drops to 0, on_end(arg) is called, once, on
- * the thread that dropped it. `on_end` may be NULL. -ENOMEM. */
+ * the thread that dropped it, and sees what each holder wrote before its release. `on_end` may be
+ * NULL. -ENOMEM. */
 int weft_lifetime_create(weft_lifetime **out, weft_fn on_end, void *arg);
 
 /* Both are for a caller that holds a reference. */

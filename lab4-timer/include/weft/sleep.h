@@ -15,7 +15,7 @@ WEFT_BEGIN_DECLS
 int weft_park_until(const char *reason, weft_time deadline);
 
 /* Return 0, never early. Tasks that sleep on one worker wake in the order of their deadlines. A
- * time that has passed still lets other tasks run. */
+ * time that has passed is no exception, and still lets other tasks run. */
 int weft_sleep_until(weft_time deadline);
 int weft_sleep(weft_time duration);
 

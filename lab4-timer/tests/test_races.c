@@ -1,0 +1,199 @@
+// Tasks 4.2, 4.3 and 4.5: a second thread acts each time a call releases the set's lock. That finds
+// a call that decides in one hold of the lock and acts in another.
+#include "between_holds.h"
+#include "fake_clock.h"
+#include "timer_internal.h"
+
+static weft__mutex *lock_of_set;
+static weft_timer *timer;
+static atomic_int callbacks;
+
+static void count_callback(void *unused)
+{
+    (void)unused;
+    callbacks++;
+}
+
+static void open_set_and_find_its_lock(void)
+{
+    open_set();
+    contended_lock = NULL;
+    make_a_thread_wait_for_the_set();
+    lock_of_set = contended_lock;
+}
+
+static void race(void (*set_up)(void), void (*first)(void), void (*rival)(void),
+                 void (*check)(void))
+{
+    for (int nth = 1, more = true; more; nth++) {
+        set_up();
+        more = race_after_unlock(lock_of_set, nth, first, rival);
+        if (check)
+            check();
+    }
+}
+
+static void make_pending(void)
+{
+    callbacks = 0;
+    timer = timer_calling(count_callback, NULL, NULL);
+    CHECK_OK(weft_timer_start(timer, 0));
+}
+
+static void make_collected(void)
+{
+    make_pending();
+    collect_one_at(fake_now);
+}
+
+static void fire(void)
+{
+    weft_timer_fire(timer);
+}
+
+static void destroy(void)
+{
+    weft_timer_destroy(timer);
+}
+
+static atomic_int callbacks_before_start;
+
+static void start_and_collect(void)
+{
+    callbacks_before_start = callbacks;
+    CHECK_OK(weft_timer_start(timer, 0));
+    advance_to(fake_now);
+}
+
+static void check_start_was_not_lost(void)
+{
+    if (callbacks == callbacks_before_start || timer->due)
+        FAIL("the timer fell due again as weft_timer_fire ended, and nobody called it back");
+    destroy();
+}
+
+static weft_timer *newcomers[2];
+
+static void create_one(void)
+{
+    newcomers[0] = timer_calling(count_callback, NULL, NULL);
+}
+
+static void create_another(void)
+{
+    newcomers[1] = timer_calling(count_callback, NULL, NULL);
+}
+
+static void forget_reserves(void)
+{
+    most_reserved = 0;
+}
+
+// The set has no other timers. A solution may also reserve nothing, if it did so earlier.
+static void check_both_have_room(void)
+{
+    if (most_reserved == 1)
+        FAIL("two timers were created at once, and room was reserved for one");
+    weft_timer_destroy(newcomers[0]);
+    weft_timer_destroy(newcomers[1]);
+}
+
+static void start_sooner(void)
+{
+    int result = weft_timer_start(timer, 0);
+    if (result != -ESHUTDOWN)
+        CHECK_OK(result);
+}
+
+static void make_set_with_idle_timer(void)
+{
+    open_set_and_find_its_lock();
+    timer = timer_calling(count_callback, NULL, NULL);
+}
+
+GRADED_TEST(each_step_is_one_hold_of_the_lock, "4.2", 2,
+            "Whenever you unlock, another thread may make any call. What do you still rely on?")
+{
+    open_set_and_find_its_lock();
+    test_note("two threads create a timer");
+    race(forget_reserves, create_one, create_another, check_both_have_room);
+    test_note("during weft_timer_fire, another thread starts the timer and collects");
+    race(make_collected, fire, start_and_collect, check_start_was_not_lost);
+    test_note("during weft_timer_fire, another thread destroys the timer");
+    race(make_collected, fire, destroy, NULL);
+    test_note("during weft_timer_destroy, another thread fires the timer");
+    race(make_collected, destroy, fire, NULL);
+    close_set();
+
+    test_note("during weft_timer_start, another thread destroys the set");
+    race(make_set_with_idle_timer, start_sooner, close_set, destroy);
+}
+
+static atomic_int wins;
+
+static void cancel(void)
+{
+    wins += weft_timer_cancel(timer) == 0;
+}
+
+static void refresh(void)
+{
+    weft_timer_refresh(timer);
+}
+
+static void reset(void)
+{
+    weft_timer_reset(timer, 0, WEFT_FROM_NOW);
+}
+
+static void collect_and_fire(void)
+{
+    advance_to(fake_now);
+}
+
+static void check_ended_once(void)
+{
+    collect_and_fire();
+    if (wins + callbacks != 1)
+        FAIL("the timer was started once, but %d cancels gave 0 and it fired %d times", wins,
+             callbacks);
+    wins = 0;
+    destroy();
+}
+
+GRADED_TEST(a_change_asks_and_acts_in_one_hold, "4.3", 1,
+            "If you unlock after asking whether the timer is pending, the answer may be old.")
+{
+    open_set_and_find_its_lock();
+    test_note("during weft_timer_cancel, the timer fires");
+    race(make_pending, cancel, collect_and_fire, check_ended_once);
+    test_note("during weft_timer_refresh, another thread cancels");
+    race(make_pending, refresh, cancel, check_ended_once);
+    test_note("during weft_timer_reset, another thread cancels");
+    race(make_pending, reset, cancel, check_ended_once);
+    close_set();
+}
+
+static weft_lifetime *owner;
+
+static void make_collected_with_owner(void)
+{
+    CHECK_OK(weft_lifetime_create(&owner, NULL, NULL));
+    timer = timer_calling(count_callback, NULL, &(weft_timer_options){.owner = owner});
+    CHECK_OK(weft_timer_start(timer, 0));
+    collect_one_at(fake_now);
+}
+
+static void destroy_with_owner(void)
+{
+    destroy();
+    weft_lifetime_release(owner);
+}
+
+GRADED_TEST(a_timer_watches_until_it_is_freed, "4.5", 1,
+            "Another thread destroyed the timer and its owner while weft_timer_fire was under way.")
+{
+    open_set_and_find_its_lock();
+    race(make_collected_with_owner, fire, destroy_with_owner, NULL);
+    close_set();
+}
