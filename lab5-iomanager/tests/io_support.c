@@ -148,46 +148,138 @@ void check_takes_the_lock(const char *name, weft_fn call)
     CHECK_OK(weft_thread_join(thread));
 }
 
-static atomic_int forgetful_thread;
+// Locking is inline, and only a contended lock leads to a function that can be wrapped. So until
+// the rival has come, this lock is made to look held when it is free, and contended when it is
+// held.
+static _Thread_local weft__mutex *decoy;
+static void (*waiting_rival)(void);
+static unsigned moments_left;
 
-// Stands in for another thread, which forgets `ours` the moment that this one lets go of its lock.
+static bool rival_takes_its_turn(void)
+{
+    if (--moments_left > 0)
+        return false;
+    decoy->state = WEFT__UNLOCKED;
+    decoy = NULL;
+    waiting_rival();
+    return true;
+}
+
+void __real_weft__lock_contended(weft__mutex *lock);
+void __wrap_weft__lock_contended(weft__mutex *lock)
+{
+    if (lock != decoy || rival_takes_its_turn())
+        __real_weft__lock_contended(lock);
+    else
+        lock->state = WEFT__CONTENDED;
+}
+
 void __real_weft__unlock_contended(weft__mutex *lock);
 void __wrap_weft__unlock_contended(weft__mutex *lock)
 {
-    __real_weft__unlock_contended(lock);
-    if (forgetful_thread != test_thread_id() || lock != &ref_to(ours).entry->lock)
-        return;
-    forgetful_thread = 0;
-    weft__fd *entry = ref_to(ours).entry;
-    weft__lock(lock);
-    weft__fd_next_generation(entry);
-    weft__side_wake(&entry->sides[weft__side_index(WEFT_READ)], -EBADF);
-    weft__unlock(lock);
+    if (lock != decoy)
+        __real_weft__unlock_contended(lock);
+    else if (!rival_takes_its_turn())
+        lock->state = WEFT__LOCKED;
 }
 
-static void check_notices_forget(weft_fn how, bool before)
+void rival_comes_at(unsigned nth, void (*rival)(void))
 {
-    test_note("the descriptor is forgotten just %s the entry's lock",
-              before ? "before the waiter takes" : "as the waiter releases");
-    open_pair();
-    weft_scheduler *scheduler = scheduler_apart(1);
+    // Unlocking takes a short cut in a process that has never had a second thread.
+    if (weft__is_only_thread()) {
+        weft_thread *thread;
+        atomic_int id;
+        CHECK_OK(weft_thread_create(&thread, store_thread_id, &id, NULL));
+        CHECK_OK(weft_thread_join(thread));
+    }
+    test_note("another thread gets in just %s hold %u of the entry's lock",
+              nth % 2 ? "before" : "after", (nth + 1) / 2);
+    weft__mutex *lock = &ref_to(ours).entry->lock;
+    weft__lock(lock);
+    decoy = lock;
+    waiting_rival = rival;
+    moments_left = nth;
+}
+
+bool rival_came(void)
+{
+    if (!decoy)
+        return true;
+    decoy->state = WEFT__UNLOCKED;
+    decoy = NULL;
+    return false;
+}
+
+bool wake_side(int event, int result)
+{
     weft__fd *entry = ref_to(ours).entry;
-    watch reader = {.event = WEFT_READ};
     weft__lock(&entry->lock);
-    begin_apart(scheduler, 0, how, &reader);
-    if (before)
-        weft__fd_next_generation(entry);
-    else
-        forgetful_thread = reader.thread;
+    bool any = weft__side_wake(&entry->sides[weft__side_index(event)], result);
     weft__unlock(&entry->lock);
-    WAIT_UNTIL(reader.ends);
-    weft_scheduler_destroy(scheduler);
-    CHECK_ENDED(reader, -EBADF);
-    close_pair();
+    return any;
+}
+
+void report_readable(void)
+{
+    weft__fd_ref ref = ref_to(ours);
+    weft__io_ready(&ref, EPOLLIN);
+}
+
+void forget_by_hand(void)
+{
+    raise_generation(ours);
+    wake_side(WEFT_READ, -EBADF);
+    wake_side(WEFT_WRITE, -EBADF);
+}
+
+atomic_int quick_worker;
+
+void __real_weft__post_from_outside(weft__worker *worker, weft__job *job);
+void __wrap_weft__post_from_outside(weft__worker *worker, weft__job *job)
+{
+    __real_weft__post_from_outside(worker, job);
+    if (quick_worker)
+        wait_until_asleep(quick_worker);
 }
 
 void check_notices_forget_at_the_lock(weft_fn how)
 {
-    check_notices_forget(how, true);
-    check_notices_forget(how, false);
+    open_pair();
+    weft_scheduler *scheduler = scheduler_here();
+    bool came = true;
+    for (unsigned nth = 1; came; nth++) {
+        watch reader = {.event = WEFT_READ};
+        CHECK_OK(weft_scheduler_submit(scheduler, 0, how, &reader));
+        rival_comes_at(nth, forget_by_hand);
+        CHECK_OK(weft_scheduler_run_ready(scheduler));
+        came = rival_came();
+        if (!came && nth == 1)
+            FAIL("the wait began without the entry's lock");
+        if (!came)
+            forget_by_hand();
+        CHECK_OK(weft_scheduler_run_ready(scheduler));
+        if (!reader.ends)
+            FAIL("the descriptor has been forgotten, but the wait goes on");
+        CHECK_ENDED(reader, -EBADF);
+    }
+    weft_scheduler_destroy(scheduler);
+    close_pair();
+}
+
+void check_drained_saves_the_call(weft_fn how)
+{
+    test_note("two waits with WEFT_DRAINED, of which only the first needs epoll_ctl");
+    open_pair();
+    weft_scheduler *scheduler = scheduler_here();
+    unsigned long calls[2];
+    for (int round = 0; round < 2; round++) {
+        watch reader = {.event = WEFT_READ | WEFT_DRAINED};
+        begin_here(scheduler, how, &reader);
+        report_readable();
+        CHECK_OK(weft_scheduler_run(scheduler));
+        calls[round] = count_syscalls(SYS_epoll_ctl);
+    }
+    CHECK_EQ(calls[1], calls[0]);
+    weft_scheduler_destroy(scheduler);
+    close_pair();
 }

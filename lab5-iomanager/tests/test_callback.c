@@ -27,10 +27,7 @@ GRADED_TEST(callback_runs_once_beside_parked_tasks, "5.5", 2,
     scheduler = scheduler_here();
     reader.ends = 0;
     begin_here(scheduler, wait_as_callback, &reader);
-    weft__fd *entry = ref_to(ours).entry;
-    weft__lock(&entry->lock);
-    CHECK(weft__side_wake(&entry->sides[weft__side_index(WEFT_READ)], -ECANCELED));
-    weft__unlock(&entry->lock);
+    CHECK(wake_side(WEFT_READ, -ECANCELED));
     weft_scheduler_destroy(scheduler);
     CHECK_ENDED(reader, -ECANCELED);
     close_pair();
@@ -58,9 +55,10 @@ GRADED_TEST(callback_may_block_and_add_itself_again, "5.5", 2,
     run_task(add_first, &calls);
     CHECK_EQ(calls, 3);
     close_pair();
+    check_drained_saves_the_call(wait_as_callback);
 }
 
-GRADED_TEST(callback_keeps_its_scheduler_running, "5.5", 2,
+GRADED_TEST(callback_keeps_its_scheduler_running, "5.5", 1,
             "No task is alive, so only the driver's count of waits can hold stop back.")
 {
     open_pair();
@@ -81,17 +79,19 @@ GRADED_TEST(callback_goes_home_from_any_thread, "5.5", 2,
     open_pair();
     weft_scheduler *scheduler = scheduler_apart(2);
     begin_apart(scheduler, 1, wait_as_callback, &reader);
-    weft__fd_ref ref = ref_to(ours);
-    weft__io_ready(&ref, EPOLLIN);
+    quick_worker = reader.thread;
+    CHECK(wake_side(WEFT_READ, -ECANCELED));
+    quick_worker = 0;
     WAIT_UNTIL(reader.ends);
     weft_scheduler_destroy(scheduler);
+    CHECK_ENDED(reader, -ECANCELED);
     CHECK_EQ(reader.worker, 1);
 
     scheduler = scheduler_here();
     reader.ends = 0;
     begin_here(scheduler, wait_as_callback, &reader);
     fault_alloc(FAULT_EVERY);
-    weft__io_ready(&ref, EPOLLIN);
+    report_readable();
     CHECK_EQ(fault_clear(), 0);
     CHECK_EQ(weft__io_driver_of(scheduler->workers[0].driver)->waits, 1);
     weft_scheduler_destroy(scheduler);
@@ -125,6 +125,34 @@ GRADED_TEST(failed_add_leaves_nothing_behind, "5.5", 2,
     close_pair();
 }
 
+static int rivals_result;
+
+static void add_as_rival(void)
+{
+    rivals_result = weft_io_add(ours, WEFT_READ, end_watch, &writer);
+}
+
+static void add_against_a_rival(void *unused)
+{
+    (void)unused;
+    bool came = true;
+    for (unsigned nth = 1; came; nth++) {
+        rival_comes_at(nth, add_as_rival);
+        int result = weft_io_add(ours, WEFT_READ, end_watch, &reader);
+        came = rival_came();
+        CHECK_EQ(result, came && rivals_result == 0 ? -EEXIST : 0);
+        CHECK(wake_side(WEFT_READ, 0));
+    }
+}
+
+GRADED_TEST(of_two_adds_at_once_one_is_refused, "5.5", 1,
+            "Look at the side and fill it in one hold of the lock.")
+{
+    open_pair();
+    run_task(add_against_a_rival, NULL);
+    close_pair();
+}
+
 GRADED_TEST(callback_never_takes_a_new_descriptor_for_its_own, "5.5", 2,
             "Check the generation under the lock when you add, and again when the job runs.")
 {
@@ -133,8 +161,7 @@ GRADED_TEST(callback_never_takes_a_new_descriptor_for_its_own, "5.5", 2,
     open_pair();
     weft_scheduler *scheduler = scheduler_here();
     begin_here(scheduler, wait_as_callback, &reader);
-    weft__fd_ref ref = ref_to(ours);
-    weft__io_ready(&ref, EPOLLIN);
+    report_readable();
     raise_generation(ours);
     weft_scheduler_destroy(scheduler);
     CHECK_ENDED(reader, -EBADF);

@@ -10,6 +10,7 @@ static void begin_all_four(void)
     open_pair();
     fill_buffer();
     scheduler = scheduler_here();
+    reader.ends = writer.ends = read_callback.ends = write_callback.ends = 0;
     begin_here(scheduler, wait_as_task, &reader);
     begin_here(scheduler, wait_as_task, &writer);
     begin_here(scheduler, wait_as_callback, &read_callback);
@@ -77,11 +78,15 @@ GRADED_TEST(delete_silences_only_the_callback, "5.6", 2,
     CHECK_ENDED(write_callback, -ECANCELED);
 }
 
-GRADED_TEST(delete_from_another_thread_lets_stop_return, "5.6", 3,
+GRADED_TEST(delete_from_another_thread_lets_stop_return, "5.6", 2,
             "The callback's worker is asleep, and only it may end the wait. Send it something.")
 {
     open_pair();
     scheduler = scheduler_apart(2);
+    begin_apart(scheduler, 1, wait_as_callback, &read_callback);
+    quick_worker = read_callback.thread;
+    CHECK_OK(weft_io_delete(ours, WEFT_READ));
+    quick_worker = read_callback.thread = 0;
     begin_apart(scheduler, 1, wait_as_callback, &read_callback);
     weft_thread *stopper = begin_to_stop(scheduler);
     CHECK_OK(weft_io_delete(ours, WEFT_READ));
@@ -125,10 +130,40 @@ GRADED_TEST(cancelling_holds_the_entrys_lock, "5.6", 2,
             "A worker may be handing out an event for this descriptor at the same moment.")
 {
     begin_all_four();
+    unsigned long calls = count_syscalls(SYS_epoll_ctl);
     check_takes_the_lock("weft_io_delete", delete_reader);
     check_takes_the_lock("weft_io_cancel", cancel_reader);
     check_takes_the_lock("weft_io_cancel_all", cancel_the_rest);
     finish();
+    CHECK_EQ(count_syscalls(SYS_epoll_ctl), calls);
+}
+
+static void race_with_an_event(bool deletes)
+{
+    open_pair();
+    scheduler = scheduler_here();
+    bool came = true;
+    for (unsigned nth = 1; came; nth++) {
+        read_callback.ends = 0;
+        begin_here(scheduler, wait_as_callback, &read_callback);
+        rival_comes_at(nth, report_readable);
+        int result = (deletes ? weft_io_delete : weft_io_cancel)(ours, WEFT_READ);
+        came = rival_came();
+        CHECK(result == 0 || (came && result == -ENOENT));
+        CHECK_OK(weft_scheduler_run(scheduler));
+        if (deletes && result == 0)
+            CHECK_EQ(read_callback.ends, 0);
+        else
+            CHECK_ENDED(read_callback, result == 0 ? -ECANCELED : 0);
+    }
+    finish();
+}
+
+GRADED_TEST(either_the_event_or_the_canceller_gets_the_callback, "5.6", 1,
+            "Look at the side and empty it in one hold of the lock. The result says who won.")
+{
+    race_with_an_event(true);
+    race_with_an_event(false);
 }
 
 // ---- Task 5.7 ----
@@ -139,13 +174,42 @@ static void forget_ours(void *unused)
     weft_io_forget(ours);
 }
 
+static weft__fd_ref forgotten;
+
+static void check_all_or_nothing(void)
+{
+    bool next_generation = weft__fd_ref_is_stale(&forgotten);
+    for (size_t i = 0; i < WEFT__LENGTH(forgotten.entry->sides); i++) {
+        const weft__fd_side *side = &forgotten.entry->sides[i];
+        if (next_generation != weft__waitlist_is_empty(&side->tasks) ||
+            next_generation != !side->callback)
+            FAIL("the lock is free between the new generation and the waking of all waiters");
+    }
+}
+
 GRADED_TEST(forget_ends_every_wait, "5.7", 3,
-            "Both directions get -EBADF, and all of it happens under the entry's lock.")
+            "Both directions get -EBADF. That and weft__fd_next_generation happen in one hold of "
+            "the entry's lock.")
 {
     begin_all_four();
+    forgotten = ref_to(ours);
+    forgotten.entry->notes.flags = 1;
+    unsigned long calls = count_syscalls(SYS_epoll_ctl);
     check_takes_the_lock("weft_io_forget", forget_ours);
     finish();
     check_all_four_ended(-EBADF, -EBADF);
+    CHECK_EQ(forgotten.entry->notes.flags, 0);
+    CHECK_EQ(count_syscalls(SYS_epoll_ctl), calls);
+
+    bool came = true;
+    for (unsigned nth = 1; came; nth++) {
+        begin_all_four();
+        forgotten = ref_to(ours);
+        rival_comes_at(nth, check_all_or_nothing);
+        weft_io_forget(ours);
+        came = rival_came();
+        finish();
+    }
 }
 
 GRADED_TEST(reused_number_starts_afresh, "5.7", 3,
@@ -191,8 +255,7 @@ GRADED_TEST(forget_reaches_a_task_that_is_already_woken, "5.7", 2,
             "It is in no wait list any more, so only the generation can tell it.")
 {
     begin_all_four();
-    weft__fd_ref ref = ref_to(ours);
-    weft__io_ready(&ref, EPOLLIN);
+    report_readable();
     CHECK_OK(weft_io_cancel(ours, WEFT_WRITE));
     weft_io_forget(ours);
     finish();

@@ -1,5 +1,6 @@
 // Task 5.2: the epoll driver. No descriptor of the user's is registered yet, except by hand.
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/timerfd.h>
 
@@ -31,13 +32,20 @@ static void wait_and_dispatch(weft_time deadline)
 }
 
 GRADED_TEST(driver_has_three_close_on_exec_descriptors, "5.2", 2,
-            "Each of the three calls takes a flag for it. Closing must close all three.")
+            "Each of the three calls takes a flag for it. Closing must close all three, with "
+            "weft__sys_close. Any of them may have the number 0.")
 {
+    close(STDIN_FILENO);
     weft__io_driver *driver = set_up(scheduler_here(), raise_flag);
     CHECK_EQ(fcntl(driver->epoll_fd, F_GETFD), FD_CLOEXEC);
     CHECK_EQ(fcntl(driver->wake_fd, F_GETFD), FD_CLOEXEC);
     CHECK_EQ(fcntl(driver->alarm_fd, F_GETFD), FD_CLOEXEC);
+    weft__io_driver_wake(base);
+    wait_and_dispatch(WEFT_NEVER);
+    unsigned long closes = count_syscalls(SYS_close);
     tear_down();
+    CHECK_ERRNO(fcntl(STDIN_FILENO, F_GETFD), EBADF);
+    CHECK_GE(count_syscalls(SYS_close), closes + 3);
 }
 
 GRADED_TEST(failed_open_closes_just_what_it_opened, "5.2", 3,
@@ -50,8 +58,9 @@ GRADED_TEST(failed_open_closes_just_what_it_opened, "5.2", 3,
     for (size_t i = 0; i < WEFT__LENGTH(calls); i++) {
         test_note("failing calls[%zu]", i);
         weft__io_driver driver = {0};
-        fault_syscall(calls[i], i == 4 ? 2 : 1, ENOMEM);
-        CHECK_EQ(weft__io_driver_open(&driver), -ENOMEM);
+        int error = i < 3 ? ENFILE : ENOSPC;
+        fault_syscall(calls[i], i == 4 ? 2 : 1, error);
+        CHECK_EQ(weft__io_driver_open(&driver), -error);
         fault_clear();
         CHECK_NE(fcntl(STDIN_FILENO, F_GETFD), -1);
     }
@@ -63,7 +72,10 @@ GRADED_TEST(wake_ends_the_next_wait_and_zero_only_looks, "5.2", 2,
 {
     set_up(scheduler_here(), raise_flag);
     for (int round = 0; round < 3; round++) {
+        unsigned long writes = count_syscalls(SYS_write);
         weft__io_driver_wake(base);
+        if (round == 0 && count_syscalls(SYS_write) == writes)
+            FAIL("wake did not use weft__sys_write; libc's write will be a hook in lab 6");
         wait_and_dispatch(WEFT_NEVER);
         wait_and_dispatch(0);
         wait_and_dispatch(weft_now() - 1);
@@ -71,7 +83,7 @@ GRADED_TEST(wake_ends_the_next_wait_and_zero_only_looks, "5.2", 2,
     tear_down();
 }
 
-GRADED_TEST(idle_worker_sleeps_after_a_wake_and_an_alarm, "5.2", 3,
+GRADED_TEST(idle_worker_sleeps_after_a_wake_and_an_alarm, "5.2", 2,
             "Nobody reads the eventfd or the timerfd, so they stay readable. Level or edge?")
 {
     set_up(scheduler_apart(1), raise_flag);
@@ -82,21 +94,93 @@ GRADED_TEST(idle_worker_sleeps_after_a_wake_and_an_alarm, "5.2", 3,
     tear_down();
 }
 
-GRADED_TEST(alarm_follows_the_next_timer, "5.2", 3,
+static void wait_until(weft_time deadline)
+{
+    while (weft_now() < deadline)
+        wait_and_dispatch(deadline);
+}
+
+GRADED_TEST(alarm_follows_the_next_timer, "5.2", 2,
             "Set the timerfd for an earlier deadline, and again once it has gone off.")
 {
-    weft__io_driver *driver = set_up(scheduler_apart(1), raise_flag);
+    set_up(scheduler_apart(1), raise_flag);
     CHECK_OK(weft_timer_start(timer, HOUR));
     sleeping_worker(scheduler, 0);
-    struct itimerspec alarm;
-    CHECK_OK(timerfd_gettime(driver->alarm_fd, &alarm));
-    CHECK(alarm.it_value.tv_sec > 0 || alarm.it_value.tv_nsec > 0);
     for (int round = 0; round < 3; round++) {
         fired = false;
         CHECK_OK(weft_timer_start(timer, 3 * WEFT_MILLISECOND));
         WAIT_UNTIL(fired);
     }
     tear_down();
+
+    test_note("the alarm goes off while the worker is awake, and is reported after a wake");
+    set_up(scheduler_here(), raise_flag);
+    weft__io_driver_wake(base);
+    wait_and_dispatch(weft_after(2 * WEFT_MILLISECOND));
+    weft__io_driver_wake(base);
+    test_sleep_ns(4 * WEFT_MILLISECOND);
+    wait_and_dispatch(0);
+    wait_until(weft_after(2 * WEFT_MILLISECOND));
+    tear_down();
+}
+
+// What the driver has asked of the kernel by the time it would sleep. It is then woken instead.
+static _Thread_local struct {
+    bool wanted, alarm_is_relative;
+    weft_time alarm;
+    int timeout, capacity;
+} asked;
+
+long __real_weft__syscall(long number, long a, long b, long c, long d, long e, long f);
+long __wrap_weft__syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    int error = fault_poll_syscall(number);
+    if (error)
+        return -error;
+    if (asked.wanted && number == SYS_timerfd_settime) {
+        struct timespec when = ((const struct itimerspec *)c)->it_value;
+        asked.alarm = weft__from_seconds(when.tv_sec, when.tv_nsec);
+        asked.alarm_is_relative = !(b & TFD_TIMER_ABSTIME);
+    } else if (asked.wanted && number == SYS_epoll_pwait && (int)d != 0) {
+        asked.wanted = false;
+        asked.capacity = (int)c;
+        asked.timeout = (int)d;
+        weft__io_driver_wake(base);
+    }
+    return __real_weft__syscall(number, a, b, c, d, e, f);
+}
+
+// 0 hours stand for none.
+static void check_sleep(int deadline_hours, int timer_hours)
+{
+    test_note("the deadline is in %d hours and the timer in %d (0: none)", deadline_hours,
+              timer_hours);
+    set_up(scheduler_here(), raise_flag);
+    if (timer_hours)
+        CHECK_OK(weft_timer_start(timer, timer_hours * HOUR));
+    weft_time deadline = deadline_hours ? weft_after(deadline_hours * HOUR) | 1 : WEFT_NEVER;
+    weft_time earlier = weft__time_min(deadline, weft_timers_next(weft__timers_of(base)));
+    asked = (__typeof__(asked)){.wanted = true};
+    while (asked.wanted)
+        wait_and_dispatch(deadline);
+    CHECK_LE(asked.capacity, WEFT__EVENT_BATCH);
+    if (asked.timeout > 0 && asked.timeout < HOUR / 2 / WEFT_MILLISECOND)
+        FAIL("epoll_wait has a timeout of %d ms, so an idle worker wakes for nothing",
+             asked.timeout);
+    if (earlier == WEFT_NEVER)
+        CHECK(asked.alarm == 0 || asked.alarm > weft_after(HOUR));
+    else if (!asked.alarm_is_relative)
+        CHECK_EQ(asked.alarm, earlier);
+    tear_down();
+}
+
+GRADED_TEST(sleep_ends_at_the_earlier_of_deadline_and_timer, "5.2", 2,
+            "Set the timerfd to that very nanosecond, and give epoll_wait no timeout of its own.")
+{
+    check_sleep(0, 0);
+    check_sleep(1, 0);
+    check_sleep(1, 2);
+    check_sleep(2, 1);
 }
 
 GRADED_TEST(short_wait_does_not_spin, "5.2", 2,
@@ -114,7 +198,10 @@ GRADED_TEST(short_wait_does_not_spin, "5.2", 2,
 
 // Takes the place of the given weft__io_event, which leads to task 5.4.
 static bool intercepting;
-static int events_passed;
+static size_t events_passed;
+
+// Those of descriptor 0 in its first generation, and of descriptor 7 in its last.
+static const uint64_t user_keys[] = {0, (uint64_t)UINT32_MAX << 32 | 7};
 
 void __real_weft__io_event(weft__io_driver *driver, const struct epoll_event *event);
 void __wrap_weft__io_event(weft__io_driver *driver, const struct epoll_event *event)
@@ -123,28 +210,58 @@ void __wrap_weft__io_event(weft__io_driver *driver, const struct epoll_event *ev
         __real_weft__io_event(driver, event);
         return;
     }
-    CHECK_EQ(event->data.u64, 42);
+    CHECK(event->data.u64 == user_keys[0] || event->data.u64 == user_keys[1]);
     CHECK(!fired); // timers come second
     events_passed++;
 }
 
-GRADED_TEST(dispatch_passes_each_event_once_before_the_timers, "5.2", 3,
-            "Skip the driver's own two keys. A dispatch may come without a wait before it.")
+static void make_event(const weft__io_driver *driver, int fd, uint64_t key)
 {
+    CHECK_OK(weft__sys_epoll_ctl(driver->epoll_fd, EPOLL_CTL_ADD, fd, EPOLLOUT | EPOLLET, key));
+}
+
+static void check_dispatch(bool alarm_rings)
+{
+    test_note("a wake comes first, and %s alarm between two events", alarm_rings ? "an" : "no");
     weft__io_driver *driver = set_up(scheduler_here(), raise_flag);
     intercepting = timer->only_wakes = true;
+    fired = false;
+    events_passed = 0;
     open_pair();
-    CHECK_OK(weft__sys_epoll_ctl(driver->epoll_fd, EPOLL_CTL_ADD, ours, EPOLLOUT | EPOLLET, 42));
-    CHECK_OK(weft__sys_epoll_ctl(driver->epoll_fd, EPOLL_CTL_ADD, theirs, EPOLLOUT | EPOLLET, 42));
-    CHECK_OK(weft_timer_start(timer, 0));
     weft__io_driver_wake(base);
-    wait_and_dispatch(0);
-    CHECK_EQ(events_passed, 2);
-    CHECK(fired);
+    wait_and_dispatch(weft_after(HOUR));
+
+    weft__io_driver_wake(base);
+    make_event(driver, ours, user_keys[0]);
+    if (alarm_rings) {
+        struct itimerspec at_once = {.it_value.tv_nsec = 1};
+        CHECK_OK(timerfd_settime(driver->alarm_fd, 0, &at_once, NULL));
+        CHECK_EQ(poll(&(struct pollfd){.fd = driver->alarm_fd, .events = POLLIN}, 1, -1), 1);
+    }
+    make_event(driver, theirs, user_keys[1]);
+    CHECK_OK(weft_timer_start(timer, 0));
+    weft__io_driver_wait(base, 0);
+    CHECK_EQ(events_passed, 0);
     weft__io_driver_dispatch(base);
     CHECK_EQ(events_passed, 2);
+    CHECK(fired);
+
+    test_note("a dispatch without a wait before it");
+    fired = false;
+    CHECK_OK(weft_timer_start(timer, 0));
+    weft__io_driver_dispatch(base);
+    CHECK_EQ(events_passed, 2);
+    CHECK(fired);
     close_pair();
     tear_down();
+}
+
+GRADED_TEST(dispatch_passes_each_event_once_before_the_timers, "5.2", 3,
+            "Skip the driver's own two keys, and only those. Timers can be due without an alarm, "
+            "and a dispatch may come without a wait before it.")
+{
+    check_dispatch(false);
+    check_dispatch(true);
 }
 
 static void fail_and_wait(void *call)

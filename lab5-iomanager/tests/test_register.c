@@ -55,16 +55,28 @@ GRADED_TEST(set_reports_each_edge_once, "5.3", 3,
     }
     CHECK_OK(shutdown(theirs, SHUT_WR));
     CHECK_EQ(reported(), EPOLLIN | EPOLLRDHUP);
+
+    test_note("a socket that is registered only for writing");
+    raise_generation(ours);
+    reopen_pair();
+    send_byte();
+    CHECK_OK(register_fd(ours, WEFT_WRITE));
+    CHECK_EQ(reported(), EPOLLOUT);
+    CHECK_EQ(reported(), 0);
     tear_down();
 }
 
 GRADED_TEST(second_direction_keeps_the_first, "5.3", 2,
-            "EPOLL_CTL_MOD replaces the events. The record says what was asked for before.")
+            "EPOLL_CTL_MOD replaces the events. The record says what was asked for before; "
+            "its other fields are lab 6's.")
 {
     set_up();
     fill_buffer();
     CHECK_OK(register_fd(ours, WEFT_READ | WEFT_DRAINED));
+    weft__fd_ref ref = ref_to(ours);
+    weft__registration_of(driver, &ref)->seen = EPOLLRDHUP;
     CHECK_OK(register_fd(ours, WEFT_WRITE | WEFT_DRAINED));
+    CHECK_EQ(weft__registration_of(driver, &ref)->seen, EPOLLRDHUP);
     send_byte();
     CHECK_EQ(reported(), EPOLLIN);
     CHECK_OK(register_fd(ours, WEFT_READ));
@@ -89,15 +101,42 @@ GRADED_TEST(only_drained_skips_the_system_call, "5.3", 3,
     tear_down();
 }
 
+// Recovering may take a second epoll_ctl, which can fail like the first.
+static void register_despite_a_fault(int event)
+{
+    fault_syscall(SYS_epoll_ctl, 2, ENOSPC);
+    int result = register_fd(ours, event);
+    if (fault_clear()) {
+        CHECK_EQ(result, -ENOSPC);
+        result = register_fd(ours, event);
+    }
+    CHECK_OK(result);
+}
+
+// `ours` has just been registered for reading.
+static void check_record_agrees_with_the_set(void)
+{
+    send_byte();
+    CHECK(reported() & EPOLLIN);
+    receive_byte();
+    test_note("after a recovery, the record should say just what the set holds");
+    fill_buffer();
+    CHECK_OK(register_fd(ours, WEFT_WRITE | WEFT_DRAINED));
+    drain_buffer();
+    CHECK_EQ(reported(), EPOLLOUT);
+    send_byte();
+    CHECK(reported() & EPOLLIN);
+}
+
 GRADED_TEST(number_was_closed_behind_the_record, "5.3", 2,
             "The record says \"in the set\", but the kernel dropped the descriptor at its close.")
 {
     set_up();
     CHECK_OK(register_fd(ours, WEFT_READ));
+    CHECK_OK(register_fd(ours, WEFT_WRITE));
     reopen_pair();
-    CHECK_OK(register_fd(ours, WEFT_READ));
-    send_byte();
-    CHECK_EQ(reported(), EPOLLIN);
+    register_despite_a_fault(WEFT_READ);
+    check_record_agrees_with_the_set();
     tear_down();
 }
 
@@ -111,9 +150,8 @@ GRADED_TEST(dup_kept_the_old_registration_alive, "5.3", 2,
     close(ours);
     CHECK_EQ(dup2(copy, ours), ours);
     close(copy);
-    CHECK_OK(register_fd(ours, WEFT_READ | WEFT_DRAINED));
-    send_byte();
-    CHECK_EQ(reported(), EPOLLIN);
+    register_despite_a_fault(WEFT_READ | WEFT_DRAINED);
+    check_record_agrees_with_the_set();
     tear_down();
 }
 
@@ -135,5 +173,19 @@ GRADED_TEST(failed_registration_is_not_recorded, "5.3", 2,
     CHECK_OK(register_fd(ours, WEFT_READ | WEFT_DRAINED));
     send_byte();
     CHECK_EQ(reported(), EPOLLIN);
+
+    test_note("a failure for the second direction must not lose the first");
+    fill_buffer();
+    fault_syscall(SYS_epoll_ctl, FAULT_EVERY, ENOMEM);
+    CHECK_EQ(register_fd(ours, WEFT_WRITE), -ENOMEM);
+    fault_clear();
+    CHECK_OK(register_fd(ours, WEFT_WRITE));
+    CHECK_EQ(reported(), EPOLLIN);
+
+    test_note("the set is full: trying the other operation would hide that behind -ENOENT");
+    fault_syscall(SYS_epoll_ctl, 1, ENOSPC);
+    int result = register_fd(theirs, WEFT_READ);
+    if (result != 0)
+        CHECK_EQ(result, -ENOSPC);
     tear_down();
 }

@@ -2,19 +2,40 @@
 #include <limits.h>
 #include <signal.h>
 
+#include <weft/thread.h>
+
 #include "fd_table.h"
 #include "harness.h"
 
 static atomic_size_t bytes_taken, frees;
 static atomic_bool interrupt_next_alloc;
+static atomic_int steps_left;
+
+// While its trap flag is set, an x86 processor raises SIGTRAP after every instruction.
+__attribute__((noinline)) static void single_step(bool on)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("pushfq; andq $~0x100, (%%rsp); orq %0, (%%rsp); popfq"
+                     :
+                     : "r"((uint64_t)on << 8)
+                     : "memory", "cc");
+#else
+    (void)on;
+#endif
+}
 
 void *__real_weft__table_alloc(size_t size);
 void *__wrap_weft__table_alloc(size_t size)
 {
     if (atomic_exchange(&interrupt_next_alloc, false))
         raise(SIGUSR1);
+    if (steps_left > 0)
+        single_step(false);
     bytes_taken += size;
-    return __real_weft__table_alloc(size);
+    void *memory = __real_weft__table_alloc(size);
+    if (steps_left > 0)
+        single_step(true);
+    return memory;
 }
 
 void __real_weft__table_free(void *memory);
@@ -32,7 +53,7 @@ static weft__fd *get(int fd)
     return entry;
 }
 
-GRADED_TEST(each_number_has_an_entry_that_never_moves, "5.1", 4,
+GRADED_TEST(each_number_has_an_entry_that_never_moves, "5.1", 3,
             "Other threads hold pointers to entries, so growing may add memory but not copy it.")
 {
     static weft__fd *entries[5000];
@@ -90,6 +111,8 @@ GRADED_TEST(table_survives_running_out_of_memory, "5.1", 1, "weft__table_alloc c
     CHECK_NULL(weft__fd_find(7));
     fault_clear();
     CHECK_EQ(get(7)->generation, 0);
+    fault_call("mmap", FAULT_EVERY, ENOMEM);
+    CHECK_OK(weft__fd_get(7, &entry));
 }
 
 static weft__fd *volatile rivals_entry;
@@ -111,4 +134,54 @@ GRADED_TEST(two_who_grow_at_once_get_one_entry, "5.1", 3,
     CHECK_PTR_EQ(entry, rivals_entry);
     CHECK_PTR_EQ(weft__fd_find(7), entry);
     CHECK_GE(frees, 1);
+}
+
+static atomic_int contested;
+
+static void grow_at_the_last_step(int signal)
+{
+    (void)signal;
+    if (steps_left > 0 && --steps_left == 0)
+        rivals_entry = get(contested);
+}
+
+static void interrupt_at_each_instruction(void)
+{
+    enum {
+        FAR_APART = WEFT_MAX_FDS / 512
+    };
+    CHECK_OK(sigaction(SIGTRAP, &(struct sigaction){.sa_handler = grow_at_the_last_step}, NULL));
+    for (int step = 1; step <= 200 && bytes_taken < 64 << 20; step++) {
+        test_note("a signal handler wants the same entry, after %d instructions", step);
+        contested = step * FAR_APART;
+        steps_left = step;
+        weft__fd *entry = NULL;
+        single_step(true);
+        int error = weft__fd_get(contested, &entry);
+        single_step(false);
+        if (atomic_exchange(&steps_left, 0) > 0)
+            return;
+        CHECK_OK(error);
+        CHECK_PTR_EQ(entry, rivals_entry);
+        CHECK_PTR_EQ(weft__fd_find(contested), entry);
+    }
+}
+
+static void grow_on_a_thread(void *unused)
+{
+    (void)unused;
+    rivals_entry = get(7);
+}
+
+GRADED_TEST(growing_is_one_atomic_step, "5.1", 1,
+            "A look and then a store leave a gap, and a lock hangs a signal handler, however "
+            "briefly it is held. Readers need atomic loads too.")
+{
+    weft_thread *thread;
+    CHECK_OK(weft_thread_create(&thread, grow_on_a_thread, NULL, NULL));
+    WAIT_UNTIL(weft__fd_find(7));
+    CHECK_OK(weft_thread_join(thread));
+    CHECK_PTR_EQ(get(7), rivals_entry);
+    if (!under_valgrind() && !under_asan() && !under_tsan() && !under_emulator())
+        interrupt_at_each_instruction();
 }

@@ -30,24 +30,41 @@ GRADED_TEST(each_direction_wakes_only_its_own_waiters, "5.4", 3,
     CHECK_ENDED(writer, 0);
     CHECK_ENDED(second_reader, 0);
     close_pair();
+    check_drained_saves_the_call(wait_as_task);
 }
 
-GRADED_TEST(error_or_hang_up_wakes_both_directions, "5.4", 2,
-            "A pipe whose other end closes reports EPOLLHUP or EPOLLERR, and nothing else.")
+GRADED_TEST(events_wake_the_sides_that_they_concern, "5.4", 2,
+            "A pipe whose other end closes reports EPOLLHUP or EPOLLERR, and nothing else. For "
+            "the rest, see READ_EVENTS and WRITE_EVENTS.")
 {
-    const uint32_t events[] = {EPOLLERR, EPOLLHUP};
+    const struct {
+        const char *name;
+        uint32_t events;
+        bool wakes_reader, wakes_writer;
+    } cases[] = {
+        {"EPOLLERR", EPOLLERR, true, true},
+        {"EPOLLHUP", EPOLLHUP, true, true},
+        {"EPOLLIN and EPOLLOUT", EPOLLIN | EPOLLOUT, true, true},
+        {"EPOLLPRI", EPOLLPRI, true, false},
+        {"EPOLLRDHUP", EPOLLRDHUP, true, false},
+    };
     open_pair();
     fill_buffer();
     weft_scheduler *scheduler = scheduler_here();
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < WEFT__LENGTH(cases); i++) {
+        test_note("epoll reports %s; then the test calls weft__side_wake", cases[i].name);
         reader.ends = writer.ends = 0;
         begin_here(scheduler, wait_as_task, &reader);
         begin_here(scheduler, wait_as_task, &writer);
         weft__fd_ref ref = ref_to(ours);
-        weft__io_ready(&ref, events[i]);
+        weft__io_ready(&ref, cases[i].events);
         CHECK_OK(weft_scheduler_run_ready(scheduler));
+        CHECK_EQ(reader.ends, cases[i].wakes_reader);
+        CHECK_EQ(writer.ends, cases[i].wakes_writer);
+        CHECK_EQ(wake_side(WEFT_WRITE, -ECANCELED), !cases[i].wakes_writer);
+        CHECK_OK(weft_scheduler_run(scheduler));
         CHECK_ENDED(reader, 0);
-        CHECK_ENDED(writer, 0);
+        CHECK_ENDED(writer, cases[i].wakes_writer ? 0 : -ECANCELED);
     }
     weft_scheduler_destroy(scheduler);
     close_pair();
@@ -98,9 +115,9 @@ GRADED_TEST(waiters_on_two_workers_all_wake, "5.4", 3,
     close_pair();
 }
 
-static void send_and_stay_busy(void *unused)
+static void send_and_stay_busy(void *parked)
 {
-    (void)unused;
+    CHECK_STR_EQ(((weft__waiter *)parked)->reason, "the caller's reason");
     send_byte();
     yield_until_flag(&done);
 }
@@ -108,13 +125,16 @@ static void send_and_stay_busy(void *unused)
 static void wait_beside_a_busy_task(void *unused)
 {
     (void)unused;
-    CHECK_OK(weft_go(send_and_stay_busy, NULL));
-    CHECK_OK(weft_io_wait(ours, WEFT_READ, WEFT_NEVER));
+    CHECK_OK(weft_go(send_and_stay_busy, weft__waiter_self()));
+    weft__fd_ref ref = ref_to(ours);
+    CHECK_OK(
+        weft__io_wait(weft__io_driver_here(), &ref, WEFT_READ, "the caller's reason", WEFT_NEVER));
     done = true;
 }
 
 GRADED_TEST(event_comes_beside_a_task_that_only_yields, "5.4", 2,
-            "A busy worker asks epoll only while its driver counts at least one wait.")
+            "A busy worker asks epoll only while its driver counts at least one wait. Park with "
+            "the reason that you were given.")
 {
     open_pair();
     run_task(wait_beside_a_busy_task, NULL);
@@ -156,19 +176,58 @@ GRADED_TEST(generations_do_not_mix, "5.4", 2,
     CHECK_OK(weft_scheduler_run_ready(scheduler));
     CHECK_EQ(reader.ends, 0);
 
-    weft__fd_ref current = ref_to(ours);
-    weft__io_ready(&current, EPOLLIN);
+    report_readable();
     raise_generation(ours);
-    weft_scheduler_destroy(scheduler);
+    CHECK_OK(weft_scheduler_run(scheduler));
     CHECK_ENDED(reader, -EBADF);
+
+    const int results[] = {-ETIMEDOUT, -ECANCELED};
+    for (size_t i = 0; i < WEFT__LENGTH(results); i++) {
+        test_note("woken with %d, and then forgotten: see weft__io_outcome", results[i]);
+        reader.ends = 0;
+        begin_here(scheduler, wait_as_task, &reader);
+        wake_side(WEFT_READ, results[i]);
+        raise_generation(ours);
+        CHECK_OK(weft_scheduler_run(scheduler));
+        CHECK_ENDED(reader, results[i] == -ECANCELED ? -ECANCELED : -EBADF);
+    }
+    weft_scheduler_destroy(scheduler);
     close_pair();
 }
 
-static void report_readable(void *unused)
+static weft_scheduler *newcomers_scheduler;
+
+static void pass_number_to_newcomers(void)
+{
+    raise_generation(ours);
+    reader.ends = writer.ends = 0;
+    begin_here(newcomers_scheduler, wait_as_task, &reader);
+    begin_here(newcomers_scheduler, wait_as_task, &writer);
+}
+
+static void check_old_event_spares_newcomers(void)
+{
+    open_pair();
+    fill_buffer();
+    newcomers_scheduler = scheduler_here();
+    for (unsigned nth = 1;; nth++) {
+        weft__fd_ref old = ref_to(ours);
+        rival_comes_at(nth, pass_number_to_newcomers);
+        weft__io_ready(&old, EPOLLIN | EPOLLOUT);
+        if (!rival_came())
+            break;
+        if (!wake_side(WEFT_READ, 0) || !wake_side(WEFT_WRITE, 0))
+            FAIL("weft__io_ready gave an old descriptor's event to the number's next owner");
+        CHECK_OK(weft_scheduler_run(newcomers_scheduler));
+    }
+    weft_scheduler_destroy(newcomers_scheduler);
+    close_pair();
+}
+
+static void report_from_a_thread(void *unused)
 {
     (void)unused;
-    weft__fd_ref ref = ref_to(ours);
-    weft__io_ready(&ref, EPOLLIN);
+    report_readable();
 }
 
 GRADED_TEST(waiting_and_waking_hold_the_entrys_lock, "5.4", 2,
@@ -176,5 +235,7 @@ GRADED_TEST(waiting_and_waking_hold_the_entrys_lock, "5.4", 2,
             "you are in the list.")
 {
     check_notices_forget_at_the_lock(wait_as_task);
-    check_takes_the_lock("weft__io_ready", report_readable);
+    check_old_event_spares_newcomers();
+    test_note("another thread holds the entry's lock");
+    check_takes_the_lock("weft__io_ready", report_from_a_thread);
 }
