@@ -2,6 +2,7 @@
 #include "task_support.h"
 
 #include <weft/blocking.h>
+#include <weft/thread.h>
 
 static atomic_int runs;
 static bool hooks_are_missing;
@@ -11,6 +12,16 @@ int __real_weft__check_hooks(void);
 int __wrap_weft__check_hooks(void)
 {
     return hooks_are_missing ? -ENOSYS : __real_weft__check_hooks();
+}
+
+static _Thread_local weft_scheduler_options passed_on;
+
+int __real_weft_scheduler_create(weft_scheduler **out, const weft_scheduler_options *options);
+
+int __wrap_weft_scheduler_create(weft_scheduler **out, const weft_scheduler_options *options)
+{
+    passed_on = options ? *options : (weft_scheduler_options){0};
+    return __real_weft_scheduler_create(out, options);
 }
 
 static void count_run(void *unused)
@@ -75,35 +86,67 @@ static void count_worker(void *count)
 GRADED_TEST(run_with_takes_all_options_but_two, "6.1", 2,
             "Work on a copy of the options, which may be NULL. Two of their fields are yours.")
 {
-    atomic_int started = 0;
+    atomic_int calls = 0;
     weft_scheduler_options options = {.workers = 3,
                                       .driver = &weft_basic_driver,
+                                      .name = "mine",
+                                      .stack_size = 1 << 18,
+                                      .pin_workers = true,
                                       .on_worker_start = count_worker,
-                                      .arg = &started};
+                                      .on_worker_stop = count_worker,
+                                      .arg = &calls};
     CHECK_OK(weft_run_with(&options, count_run, NULL));
-    CHECK_GE(started, 3);
+    CHECK_GE(calls, 6);
+    CHECK_STR_EQ(passed_on.name, "mine");
+    CHECK_EQ(passed_on.stack_size, options.stack_size);
+    CHECK(passed_on.pin_workers);
     CHECK(!options.use_caller);
     CHECK_PTR_EQ(options.driver, &weft_basic_driver);
     pid_t id = test_thread_id();
     CHECK_OK(weft_run_with(&options, check_where_we_run, &id));
     CHECK_OK(weft_run_with(NULL, count_run, NULL));
+    CHECK(passed_on.workers == 0 || passed_on.workers == weft_cpu_count());
     CHECK_EQ(runs, 3);
 }
 
 static void run_inside_a_task(void)
 {
-    CHECK_EQ(weft_run(1, count_run, NULL), -EDEADLK);
+    for (int on = 1; on >= 0; on--) {
+        weft_hooks_enable(on);
+        CHECK_EQ(weft_run(1, count_run, NULL), -EDEADLK);
+        CHECK_EQ(weft_hooks_enabled(), on);
+    }
 }
 
 GRADED_TEST(run_refuses_what_cannot_work, "6.1", 1,
             "<weft/hook.h> lists the errors. Find them before you create anything.")
 {
+    weft_hooks_enable(false);
     CHECK_EQ(weft_run(1, NULL, NULL), -EINVAL);
     CHECK_EQ(weft_run(WEFT_MAX_WORKERS + 1, count_run, NULL), -EINVAL);
     run_as_only_task(run_inside_a_task);
     hooks_are_missing = true;
     CHECK_EQ(weft_run(1, count_run, NULL), -ENOSYS);
     CHECK_EQ(runs, 0);
+    CHECK(!weft_hooks_enabled());
+}
+
+static void run_with_hooks(void *were_on)
+{
+    weft_hooks_enable(*(bool *)were_on);
+    CHECK_OK(weft_run(1, count_run, NULL));
+    CHECK_EQ(weft_hooks_enabled(), *(bool *)were_on);
+}
+
+/* Another thread has a run of its own meanwhile, and this task switches the hooks itself. */
+static void meddle(void *were_on)
+{
+    CHECK(weft__hooked());
+    bool opposite = !*(bool *)were_on;
+    weft_thread *thread;
+    CHECK_OK(weft_thread_create(&thread, run_with_hooks, &opposite, NULL));
+    CHECK_OK(weft_thread_join(thread));
+    weft_hooks_enable(opposite);
 }
 
 GRADED_TEST(run_puts_the_hooks_back_as_they_were, "6.1", 1,
@@ -111,7 +154,7 @@ GRADED_TEST(run_puts_the_hooks_back_as_they_were, "6.1", 1,
 {
     for (int were_on = 0; were_on <= 1; were_on++) {
         weft_hooks_enable(were_on);
-        CHECK_OK(weft_run(1, count_run, NULL));
+        CHECK_OK(weft_run(1, meddle, &(bool){were_on}));
         CHECK_EQ(weft_hooks_enabled(), were_on);
     }
     CHECK_EQ(runs, 2);
@@ -142,15 +185,18 @@ GRADED_TEST(run_leaves_no_helper_thread_behind, "6.1", 1,
 static void give_up(void *unused)
 {
     (void)unused;
+    use_a_helper();
     weft_scheduler_current()->failure = -EDEADLK;
 }
 
-GRADED_TEST(
-    run_cleans_up_after_any_failure, "6.1", 1,
-    "Submitting and stopping can fail too. Report it, destroy the scheduler and restore the hooks.")
+GRADED_TEST(run_cleans_up_after_any_failure, "6.1", 1,
+            "Submitting and stopping can fail too. Report it, and clean up as after a success.")
 {
-    CHECK_EQ(weft_run(1, give_up, NULL), -EDEADLK);
     weft_hooks_enable(false);
+    CHECK_EQ(weft_run(1, give_up, NULL), -EDEADLK);
+    CHECK(!weft_hooks_enabled());
+    test_note("stopping has failed, and the helper thread should be gone all the same");
+    WAIT_UNTIL(!thread_exists(helper_id));
     for (unsigned nth = 1;; nth++) {
         test_note("allocation %u fails", nth);
         runs = 0;

@@ -6,10 +6,22 @@
 #include <signal.h>
 
 static struct timespec remaining;
+static _Thread_local weft_time clock_lead;
+static _Thread_local unsigned long clock_readings;
 
+weft_time __real_weft_now(void);
+
+weft_time __wrap_weft_now(void)
+{
+    clock_readings++;
+    return __real_weft_now() + clock_lead;
+}
+
+/* Programs commonly pass one struct as both arguments. */
 static ssize_t nanosleep_an_hour(void)
 {
-    return nanosleep(&(struct timespec){.tv_sec = 3600}, &remaining);
+    remaining = (struct timespec){.tv_sec = 3600};
+    return nanosleep(&remaining, &remaining);
 }
 
 static ssize_t nanosleep_for_ever(void)
@@ -26,6 +38,11 @@ static ssize_t usleep_over_an_hour(void)
 static ssize_t sleep_an_hour(void)
 {
     return sleep(3600);
+}
+
+static ssize_t sleep_the_longest(void)
+{
+    return sleep(UINT_MAX);
 }
 
 GRADED_IN_TASK(sleeps_let_other_tasks_run, "6.2", 3,
@@ -48,8 +65,11 @@ static void sleep_briefly(void)
         CHECK_OK(usleep(900));
         CHECK_LASTED(start, 900 * WEFT_MICROSECOND);
         start = weft_now();
-        CHECK_OK(nanosleep(&(struct timespec){.tv_nsec = 1900000}, &remaining));
+        remaining = (struct timespec){.tv_nsec = 1900000};
+        CHECK_OK(nanosleep(&remaining, &remaining));
         CHECK_LASTED(start, 1900 * WEFT_MICROSECOND);
+        if (remaining.tv_nsec != 1900000)
+            FAIL("a nanosleep that was not cut short has changed `remaining`");
     }
     CHECK_OK(usleep(0));
     CHECK_OK(sleep(0));
@@ -81,6 +101,10 @@ GRADED_IN_TASK(a_huge_sleep_does_not_overflow, "6.2", 1,
     side_task sleeper;
     START_PARKED(&sleeper, nanosleep_for_ever);
     CHECK_ERRNO(side_cancel(&sleeper), ECANCELED);
+    weft_time start = weft_now();
+    START_PARKED(&sleeper, sleep_the_longest);
+    ssize_t seconds = side_cancel(&sleeper);
+    CHECK_GE(seconds, UINT_MAX - (weft_now() - start) / WEFT_SECOND);
 }
 
 GRADED_IN_TASK(a_cancelled_sleep_tells_what_was_left, "6.2", 2,
@@ -100,6 +124,7 @@ GRADED_IN_TASK(a_cancelled_sleep_tells_what_was_left, "6.2", 2,
 
     start = weft_now();
     START_PARKED(&sleeper, sleep_an_hour);
+    clock_lead = 800 * WEFT_MILLISECOND;
     ssize_t seconds = side_cancel(&sleeper);
     CHECK_LE(seconds, 3600);
     CHECK_GE(seconds, 3600 - (weft_now() - start) / WEFT_SECOND);
@@ -148,10 +173,29 @@ static void *interrupt_until_slept(void *thread)
     return NULL;
 }
 
+static void sleep_without_memory(void)
+{
+    test_note("there is no memory for a timer: the thread should block once, and not poll");
+    long sleeps = thread_sleep_count(test_thread_id());
+    weft_time start = weft_now();
+    clock_readings = 0;
+    fault_alloc(FAULT_EVERY);
+    errno = UNTOUCHED;
+    CHECK_OK(usleep(SHORT_WAIT / WEFT_MICROSECOND));
+    CHECK_EQ(errno, UNTOUCHED);
+    fault_clear();
+    CHECK_LE(clock_readings, 100);
+    CHECK_LASTED(start, SHORT_WAIT);
+    if (!under_valgrind() && !under_tsan() && !under_emulator()) /* which have waits of their own */
+        CHECK_LE(thread_sleep_count(test_thread_id()) - sleeps, 10);
+}
+
 GRADED_TEST(a_sleep_without_a_timer_still_sleeps, "6.2", 2,
             "If weft_sleep_until fails, block the thread until the deadline, past any signal. A "
             "hook would bring you back here, so go to the kernel or to libc.")
 {
+    run_as_only_task(sleep_without_memory);
+    test_note("the driver has no timers, and signals keep arriving");
     CHECK_OK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore_signal}, NULL));
     pthread_t self = pthread_self(), interrupter;
     CHECK_OK(pthread_create(&interrupter, NULL, interrupt_until_slept, &self));

@@ -1,8 +1,21 @@
 /* Task 6.3: socket and close. */
 #include "task_support.h"
 
+#include <netinet/in.h>
 #include <pthread.h>
 #include <signal.h>
+
+static _Thread_local struct noted {
+    int fd, domain, type, protocol;
+} noted;
+
+void __real_weft__note_socket(int fd, int domain, int type, int protocol);
+
+void __wrap_weft__note_socket(int fd, int domain, int type, int protocol)
+{
+    noted = (struct noted){fd, domain, type, protocol};
+    __real_weft__note_socket(fd, domain, type, protocol);
+}
 
 static void make_sockets(void)
 {
@@ -18,10 +31,18 @@ static void make_sockets(void)
     CHECK_ERRNO(socket(AF_UNIX, SOCK_STREAM, 99), EPROTONOSUPPORT);
     kernel_close(plain);
     kernel_close(flagged);
+
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, IPPROTO_UDP);
+    CHECK_EQ(noted.fd, fd);
+    CHECK_EQ(noted.domain, AF_INET);
+    CHECK(noted.type & SOCK_NONBLOCK);
+    CHECK_EQ(noted.protocol, IPPROTO_UDP);
+    kernel_close(fd);
 }
 
 GRADED_TEST(socket_makes_just_what_was_asked_for, "6.3", 2,
-            "Pass the arguments on as they are, add no O_NONBLOCK, and keep libc's errno.")
+            "Pass the arguments on as they are, to libc and to weft__note_socket. Add no "
+            "O_NONBLOCK, and keep libc's errno.")
 {
     make_sockets();
     run_as_only_task(make_sockets);
@@ -62,11 +83,33 @@ static void close_twice(void)
     kernel_close(ends.peer);
 }
 
+static int (*libc_close)(int fd);
+
+/* Linux frees the number even when close fails. */
+static int close_and_fail(int fd)
+{
+    if (libc_close(fd) != 0)
+        FAIL("close was tried again, by which time the number could be somebody else's");
+    errno = EINTR;
+    return -1;
+}
+
 GRADED_TEST(close_returns_what_libc_does, "6.3", 1,
             "Inside the hook, `close` is the hook. WEFT__LIBC(close) is libc's.")
 {
     close_twice();
     run_as_only_task(close_twice);
+
+    test_note("libc's close of descriptor 0 fails with EINTR");
+    ends_open_unix(SOCK_STREAM);
+    CHECK_EQ(dup2(ends.ours, STDIN_FILENO), STDIN_FILENO);
+    weft__fd_ref input;
+    CHECK_OK(weft__fd_ref_init(&input, STDIN_FILENO));
+    SPY_ON_LIBC(close, close_and_fail, libc_close);
+    CHECK_ERRNO(close(STDIN_FILENO), EINTR);
+    weft__libc_functions[WEFT__LIBC_close] = (void *)libc_close;
+    CHECK(weft__fd_ref_is_stale(&input));
+    ends_close();
 }
 
 static void check_that_it_ends_waits(void (*close_ours)(void))
@@ -137,7 +180,6 @@ GRADED_IN_TASK(close_is_safe_in_a_signal_handler, "6.3", 1,
     check_that_it_ends_waits(close_in_a_handler);
 }
 
-static int (*libc_close)(int fd);
 static weft__fd_ref successor;
 
 /* What another thread can do as soon as the kernel has freed the number. */

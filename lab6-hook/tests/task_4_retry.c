@@ -1,16 +1,26 @@
 /* Task 6.4: the retry path. */
 #include "task_script.h"
 
-static bool count_given_attempts;
-static size_t given_attempts;
+static _Thread_local size_t given_attempts;
 
 ssize_t __real_weft__attempt(weft__call *call);
 
 ssize_t __wrap_weft__attempt(weft__call *call)
 {
-    if (count_given_attempts)
-        given_attempts++;
+    given_attempts++;
     return __real_weft__attempt(call);
+}
+
+static void check_attempts_were_given(void)
+{
+    if (given_attempts != script.attempts)
+        FAIL("every attempt has to go through weft__attempt, not straight to call->attempt");
+}
+
+static void limit_reads_to(time_t seconds)
+{
+    struct timeval timeout = {.tv_sec = seconds};
+    CHECK_OK(setsockopt(ends.ours, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout));
 }
 
 static ssize_t retry(void)
@@ -20,7 +30,7 @@ static ssize_t retry(void)
 
 GRADED_TEST(wait_limit_is_what_the_kernel_would_use, "6.4", 4,
             "O_NONBLOCK comes first. Each direction has its own timeout, a timeout of zero means "
-            "none, and a pipe has none at all.")
+            "none, and a pipe has none at all. weft__from_seconds does not overflow.")
 {
     ends_open_unix(SOCK_STREAM);
     CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_READ), WEFT_NEVER);
@@ -31,6 +41,8 @@ GRADED_TEST(wait_limit_is_what_the_kernel_would_use, "6.4", 4,
     limit_waits(ends.ours, SO_RCVTIMEO, 0);
     CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_READ), WEFT_NEVER);
     CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_WRITE), AN_HOUR);
+    limit_reads_to(WEFT_NEVER / WEFT_SECOND + 1);
+    CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_READ), WEFT_NEVER);
     kernel_set_nonblocking(ends.ours);
     CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_READ), 0);
     CHECK_EQ(weft__ask_wait_limit(ends.ours, WEFT_WRITE), 0);
@@ -40,26 +52,46 @@ GRADED_TEST(wait_limit_is_what_the_kernel_would_use, "6.4", 4,
     int fds[2];
     CHECK_OK(pipe(fds));
     CHECK_EQ(weft__ask_wait_limit(fds[0], WEFT_READ), WEFT_NEVER);
+    kernel_set_nonblocking(fds[0]);
+    CHECK_EQ(weft__ask_wait_limit(fds[0], WEFT_READ), 0);
     kernel_close(fds[0]);
     kernel_close(fds[1]);
+}
+
+static void check_gives_up_at_once(void)
+{
+    side_task side;
+    side_start(&side, retry);
+    if (!side.done)
+        FAIL("a call that may not wait has parked");
+    CHECK_EQ(side.result, -EAGAIN);
 }
 
 GRADED_IN_TASK(retry_does_not_wait_unless_it_must_and_may, "6.4", 3,
                "Attempt first. Only -EAGAIN leads to a wait, and not if the limit is 0.")
 {
     ends_open_unix(SOCK_STREAM);
-    const ssize_t answers[] = {5, 0, -ECONNRESET, (ssize_t)1 << 30};
+    const ssize_t answers[] = {5, 0, -ECONNRESET, -EINTR, -ETIMEDOUT, (ssize_t)1 << 30};
     for (size_t i = 0; i < WEFT__LENGTH(answers); i++) {
         SCRIPT(100, answers[i]);
         CHECK_EQ(retry(), answers[i]);
     }
-    kernel_set_nonblocking(ends.ours);
+
+    test_note("a hook brings a deadline of 0");
     SCRIPT(100, -EAGAIN);
-    side_task side;
-    side_start(&side, retry);
-    if (!side.done)
-        FAIL("a call on a non-blocking descriptor has parked");
-    CHECK_EQ(side.result, -EAGAIN);
+    script.call.has_deadline = true;
+    check_gives_up_at_once();
+
+    test_note("the timeout is negative, which weft__wait_limit knows and the kernel does not tell");
+    weft__note_new_limits(ends.ours, WEFT__LIMIT_NEGATIVE, 0);
+    SCRIPT(100, -EAGAIN);
+    check_gives_up_at_once();
+    ends_close();
+
+    test_note("the descriptor is non-blocking");
+    ends_open_unix(SOCK_STREAM | SOCK_NONBLOCK);
+    SCRIPT(100, -EAGAIN);
+    check_gives_up_at_once();
     ends_close();
 }
 
@@ -69,7 +101,6 @@ GRADED_IN_TASK(retry_attempts_once_for_each_wake, "6.4", 4,
 {
     ends_open_unix(SOCK_STREAM);
     SCRIPT(100, -EAGAIN, -EAGAIN, -EAGAIN, 7);
-    count_given_attempts = true;
     side_task side;
     side_start(&side, retry);
     for (size_t wakes = 0; wakes < 3; wakes++) {
@@ -79,8 +110,7 @@ GRADED_IN_TASK(retry_attempts_once_for_each_wake, "6.4", 4,
         script_poke(&side);
     }
     CHECK_EQ(side_finish(&side), 7);
-    if (given_attempts != script.attempts)
-        FAIL("every attempt has to go through weft__attempt, not straight to call->attempt");
+    check_attempts_were_given();
     ends_close();
 }
 
@@ -95,6 +125,7 @@ GRADED_IN_TASK(retry_times_out_as_the_kernel_does, "6.4", 3,
     CHECK_EQ(retry(), -EAGAIN);
     CHECK_LASTED(start, SHORT_WAIT);
     CHECK_EQ(script.call.deadline, 0);
+    check_attempts_were_given();
 
     test_note("the data comes together with the timeout");
     SCRIPT(100, -EAGAIN, 7);
@@ -121,6 +152,13 @@ GRADED_IN_TASK(retry_keeps_one_deadline, "6.4", 3,
     script_poke(&side);
     CHECK_EQ(side_finish(&side), 7);
 
+    test_note("the limit is so long that adding the time to it overflows: see weft_after");
+    limit_reads_to(WEFT_NEVER / WEFT_SECOND);
+    SCRIPT(100, -EAGAIN, 7);
+    START_PARKED(&side, retry);
+    script_poke(&side);
+    CHECK_EQ(side_finish(&side), 7);
+
     test_note("a hook brings its own deadline, much sooner than the socket's");
     SCRIPT(100, -EAGAIN);
     script.call.has_deadline = true;
@@ -138,6 +176,11 @@ GRADED_IN_TASK(retry_passes_on_a_failed_wait, "6.4", 3,
     START_PARKED(&side, retry);
     CHECK_OK(weft_io_cancel(ends.ours, WEFT_READ));
     CHECK_EQ(side_finish(&side), -ECANCELED);
+
+    SCRIPT(100, -EAGAIN, 7);
+    fault_syscall(SYS_epoll_ctl, FAULT_EVERY, ENOSPC);
+    CHECK_EQ(retry(), -ENOSPC);
+    fault_clear();
 
     SCRIPT(100, -EAGAIN, 7);
     START_PARKED(&side, retry);

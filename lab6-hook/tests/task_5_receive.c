@@ -61,6 +61,12 @@ GRADED_IN_TASK(a_receive_attempt_fills_in_after_done, "6.5", 2,
     CHECK_EQ(weft__attempt_recvfrom(&transfer.call), 3);
     CHECK_STR_EQ(buffer, "..abc...");
     CHECK_EQ(transfer.call.done, 2);
+
+    test_note("the size does not fit in 32 bits");
+    static char vast[8]; /* the kernel touches only what it fills */
+    transfer.buffer = vast;
+    transfer.call.size = transfer.call.done + scaled((size_t)1 << 32, 4);
+    CHECK_EQ(weft__attempt_recvfrom(&transfer.call), 3);
     ends_close();
 }
 
@@ -71,6 +77,8 @@ GRADED_IN_TASK(recv_does_not_wait_if_asked_not_to, "6.5", 2,
     test_note("MSG_DONTWAIT");
     ends_open_tcp(0);
     CHECK_ERRNO(recv(ends.ours, received, 1, MSG_DONTWAIT), EAGAIN);
+    test_note("MSG_ERRQUEUE, which never waits");
+    CHECK_ERRNO(recv(ends.ours, received, 1, MSG_ERRQUEUE), EAGAIN);
 
     test_note("FIONBIO on, and then off");
     CHECK_OK(ioctl(ends.ours, FIONBIO, &(int){1}));
@@ -101,6 +109,7 @@ GRADED_IN_TASK(recv_fails_as_libc_does, "6.5", 2,
     CHECK_OK(close(ends.ours));
     CHECK_ERRNO(side_finish(&reader), EBADF);
     CHECK_ERRNO(recv(-1, received, 1, 0), EBADF);
+    CHECK_ERRNO(recv(ends.ours, received, 0, 0), EBADF);
     kernel_close(ends.peer);
 }
 
@@ -125,7 +134,15 @@ GRADED_IN_TASK(recvfrom_passes_on_flags_and_address, "6.5", 2,
     CHECK_EQ(heard_from.size, peer.size);
     CHECK_MEM_EQ(&heard_from.room, &peer.room, peer.size);
     test_note("the datagram was only peeked at, so it should still be there");
-    CHECK_EQ(recv(ours.fd, received, sizeof received, MSG_DONTWAIT), 4);
+    CHECK(weft__poll_now(ours.fd, POLLIN));
+    CHECK_EQ(recv(ours.fd, received, 1, MSG_PEEK | MSG_TRUNC), 4);
+
+    test_note("a call that is left to libc gets all of its arguments too");
+    heard_from = (bound_socket){.size = sizeof heard_from.room};
+    CHECK_EQ(recvfrom(ours.fd, received, 1, MSG_DONTWAIT | MSG_TRUNC, &heard_from.address,
+                      &heard_from.size),
+             4);
+    CHECK_EQ(heard_from.size, peer.size);
     ends_close();
 }
 

@@ -3,6 +3,18 @@
 
 #include <signal.h>
 
+static _Thread_local int flags_for_result;
+
+ssize_t __real_weft__send_result(weft__call *call, const struct sockaddr *address, int flags,
+                                 ssize_t from_libc);
+
+ssize_t __wrap_weft__send_result(weft__call *call, const struct sockaddr *address, int flags,
+                                 ssize_t from_libc)
+{
+    flags_for_result = flags;
+    return __real_weft__send_result(call, address, flags, from_libc);
+}
+
 static ssize_t retry_all(void)
 {
     return weft__retry_all(&script.call);
@@ -46,6 +58,18 @@ GRADED_IN_TASK(retry_all_knows_when_to_stop, "6.6", 2,
     CHECK_EQ(retry_all(), 0);
     SCRIPT(10, 4, 0);
     CHECK_EQ(retry_all(), 4);
+
+    test_note("the wait for the second piece is cancelled");
+    side_task side;
+    SCRIPT(10, 4, -EAGAIN);
+    START_PARKED(&side, retry_all);
+    CHECK_EQ(side_cancel(&side), 4);
+
+    test_note("the wait ends with -EBADF");
+    SCRIPT(10, 4, -EAGAIN);
+    START_PARKED(&side, retry_all);
+    weft_io_forget(ends.ours);
+    CHECK_EQ(side_finish(&side), 4);
 
     test_note("more was asked for than one call moves");
     SCRIPT(2 * WEFT__MAX_TRANSFER, WEFT__MAX_TRANSFER);
@@ -146,6 +170,9 @@ GRADED_IN_TASK(a_send_that_may_not_wait_reports_its_count, "6.6", 2,
     limit_waits(ends.ours, SO_SNDTIMEO, 0);
     kernel_set_nonblocking(ends.ours);
     check_short_then_eagain(0);
+    test_note("the size does not fit in 32 bits");
+    large_size = scaled((size_t)1 << 32, large_size); /* the kernel reads only what it takes */
+    check_short_then_eagain(0);
     ends_close();
 }
 
@@ -168,6 +195,7 @@ GRADED_IN_TASK(sigpipe_comes_only_when_libc_would_raise_it, "6.6", 2,
     kernel_close(ends.peer);
     CHECK_GT(side_finish(&sender), 0);
     CHECK_ERRNO(send(ends.ours, "x", 1, MSG_NOSIGNAL), EPIPE);
+    CHECK_ERRNO(send(ends.ours, "x", 1, MSG_NOSIGNAL | MSG_DONTWAIT), EPIPE);
     CHECK_EQ(broken_pipes, 0);
     CHECK_ERRNO(send(ends.ours, "x", 1, 0), EPIPE);
     test_note("a send that moved nothing should have raised SIGPIPE");
@@ -247,11 +275,12 @@ GRADED_TEST(sendto_goes_to_its_address, "6.6", 2,
 }
 
 GRADED_IN_TASK(a_send_attempt_says_when_no_event_will_come, "6.6", 1,
-               "Give libc's answer to weft__send_result, with the address.")
+               "Give libc's answer to weft__send_result, with the caller's own address and flags.")
 {
     open_datagram_ends(AF_UNIX);
     weft__transfer transfer = {{.event = WEFT_WRITE, .size = 1},
                                .buffer = "x",
+                               .flags = MSG_NOSIGNAL,
                                .address = &target.address,
                                .address_size = target.size};
     CHECK(weft__call_begin(&transfer.call, ends.ours));
@@ -260,5 +289,6 @@ GRADED_IN_TASK(a_send_attempt_says_when_no_event_will_come, "6.6", 1,
         continue;
     CHECK_EQ(result, -EAGAIN);
     CHECK(transfer.call.no_event);
+    CHECK_EQ(flags_for_result, MSG_NOSIGNAL);
     ends_close();
 }

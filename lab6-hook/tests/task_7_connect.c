@@ -33,10 +33,13 @@ static void close_all_three(void)
 
 static void connect_twice(void)
 {
+    CHECK_OK(WEFT__SYSCALL(SYS_fcntl, ends.ours, F_SETFL, O_APPEND));
+    long flags = WEFT__SYSCALL(SYS_fcntl, ends.ours, F_GETFL);
     errno = UNTOUCHED;
     CHECK_OK(connect_to_server());
     CHECK_EQ(errno, UNTOUCHED);
     CHECK(!kernel_is_nonblocking(ends.ours));
+    CHECK_EQ(WEFT__SYSCALL(SYS_fcntl, ends.ours, F_GETFL), flags);
     CHECK_ERRNO(connect_to_server(), EISCONN);
     kernel_close(ends.ours);
 }
@@ -54,6 +57,15 @@ GRADED_TEST(connect_leaves_a_connected_blocking_socket, "6.7", 2,
     kernel_close(server.fd);
 }
 
+static int (*libc_connect)(int, __CONST_SOCKADDR_ARG, socklen_t);
+
+static int time_out(int fd, const struct sockaddr *address, socklen_t size)
+{
+    (void)fd, (void)address, (void)size;
+    errno = ETIMEDOUT;
+    return -1;
+}
+
 GRADED_IN_TASK(connect_reports_a_refusal, "6.7", 1,
                "A socket that failed to connect is ready too. Restore its flags either way.")
 {
@@ -64,6 +76,14 @@ GRADED_IN_TASK(connect_reports_a_refusal, "6.7", 1,
     CHECK_EQ(connect_until(WEFT_NEVER), -ECONNREFUSED);
     kernel_close(ends.ours);
     CHECK_ERRNO(connect_to_server(), EBADF);
+    CHECK_EQ(connect_until(WEFT_NEVER), -EBADF);
+
+    test_note("the kernel itself gives up on the handshake");
+    ends.ours = socket(AF_INET, SOCK_STREAM, 0);
+    SPY_ON_LIBC(connect, time_out, libc_connect);
+    fault_syscall(SYS_connect, FAULT_EVERY, ETIMEDOUT);
+    CHECK_ERRNO(connect_to_server(), ETIMEDOUT);
+    kernel_close(ends.ours);
     kernel_close(server.fd);
 }
 
@@ -74,6 +94,11 @@ GRADED_IN_TASK(connect_parks_with_the_flags_restored, "6.7", 2,
     side_task client;
     START_PARKED(&client, connect_to_server);
     CHECK(!kernel_is_nonblocking(ends.ours));
+    test_note("a wake comes while the handshake is still going on");
+    weft__fd_ref ref;
+    CHECK_OK(weft__fd_ref_init(&ref, ends.ours));
+    weft__io_ready(&ref, EPOLLOUT);
+    CHECK_PARKED(&client);
     CHECK_OK(weft_io_cancel(ends.ours, WEFT_WRITE));
     CHECK_ERRNO(side_finish(&client), ECANCELED);
     close_all_three();
@@ -94,9 +119,11 @@ GRADED_IN_TASK(an_unfinished_connect_gives_the_kernels_first_word, "6.7", 2,
     open_with_busy_server(AF_INET, 0);
     limit_waits(ends.ours, SO_SNDTIMEO, SHORT_WAIT);
     weft_time start = weft_now();
-    CHECK_ERRNO(connect_to_server(), EINPROGRESS);
+    side_task first;
+    side_start(&first, connect_to_server);
     CHECK_ERRNO(connect_to_server(), EALREADY);
-    CHECK_LASTED(start, 2 * SHORT_WAIT);
+    CHECK_LASTED(start, SHORT_WAIT);
+    CHECK_ERRNO(side_finish(&first), EINPROGRESS);
     close_all_three();
 }
 
@@ -118,16 +145,26 @@ GRADED_IN_TASK(connect_waits_for_room_in_a_unix_backlog, "6.7", 1,
     close_all_three();
 }
 
+static ssize_t connect_for_ever(void)
+{
+    return connect_until(WEFT_NEVER);
+}
+
 static void connect_with_deadlines(void)
 {
     const int flags[] = {0, SOCK_NONBLOCK};
     for (size_t i = 0; i < WEFT__LENGTH(flags); i++) {
         test_note("a %s socket", flags[i] ? "non-blocking" : "blocking");
         open_with_busy_server(AF_INET, flags[i]);
+        CHECK_EQ(connect_until(0), -ETIMEDOUT);
         limit_waits(ends.ours, SO_SNDTIMEO, WEFT_MILLISECOND);
         weft_time start = weft_now();
         CHECK_EQ(connect_until(start + SHORT_WAIT), -ETIMEDOUT);
         CHECK_LASTED(start, SHORT_WAIT);
+        side_task client;
+        START_PARKED(&client, connect_for_ever);
+        CHECK_EQ(side_cancel(&client), -ECANCELED);
+        CHECK_EQ(kernel_is_nonblocking(ends.ours), flags[i] != 0);
         close_all_three();
     }
     server = listen_anywhere(AF_INET, 1);

@@ -44,6 +44,7 @@ void side_start(side_task *side, ssize_t (*call)(void))
 
 void side_check_parked(const char *file, int line, const side_task *side)
 {
+    weft_yield(); /* on a slow machine the sleep may be over before it parks */
     CHECK_OK(weft_sleep(2 * WEFT_MILLISECOND));
     if (side->done)
         harness_fail(file, line,
