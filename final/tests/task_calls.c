@@ -19,9 +19,15 @@ struct pending_call {
     _Atomic pid_t thread_id;
     _Atomic pause_point pause_at;
     atomic_bool paused, resumed;
+
+    pending_call *companion; /* finish_call finishes it too */
+    weft_timer *far_timer;   /* see launch */
+    weft_token finisher;
+    atomic_bool one_is_ready; /* of the thread and finish_call; the second finds it set */
 };
 
 static __thread pending_call *this_threads_call;
+static size_t far_timers;
 
 void run_on_one_worker(weft_fn body)
 {
@@ -53,9 +59,18 @@ static void *make_call(void *arg)
 
 static void *make_call_on_thread(void *arg)
 {
-    this_threads_call = arg;
-    this_threads_call->thread_id = test_thread_id();
-    return make_call(arg);
+    pending_call *call = this_threads_call = arg;
+    call->thread_id = test_thread_id();
+    make_call(call);
+    this_threads_call = NULL;
+    if (atomic_exchange(&call->one_is_ready, true))
+        CHECK_OK(weft_wake(call->finisher, 0));
+    return NULL;
+}
+
+static void do_nothing(void *unused)
+{
+    (void)unused;
 }
 
 /* With `options` NULL, the caller is a thread. */
@@ -68,6 +83,14 @@ static pending_call *launch(const weft_task_options *options, pause_point point,
     if (options) {
         CHECK_OK(weft_spawn(&call->task, make_call, call, options));
     } else {
+        /* While a plain thread lives, an idle weft_run keeps waking to see if it has gone, which
+         * would hide a deadlock from the grader. With a timer pending it sleeps soundly. */
+        weft_timers *timers = weft_timers_current();
+        if (timers) {
+            CHECK_OK(weft_timer_create(&call->far_timer, timers, do_nothing, NULL, NULL));
+            CHECK_OK(weft_timer_start(call->far_timer, AN_HOUR));
+            far_timers++;
+        }
         CHECK_OK(pthread_create(&call->thread, NULL, make_call_on_thread, call));
         WAIT_UNTIL(call->thread_id);
     }
@@ -109,12 +132,32 @@ pending_call *start_waiting(caller_kind kind, operation op, int64_t arg)
     pending_call *call = start_call(kind, op, arg);
     if (call->returned)
         FAIL("a call that should have waited returned %d", call->result);
-    if (call->task && (!call->waiter->reason || weft_timers_count(weft_timers_current()) > 0))
+    bool has_timer = weft_timers_count(weft_timers_current()) > far_timers;
+    if (call->task && (!call->waiter->reason || has_timer))
         FAIL("a call that should have parked until it is woken is yielding or sleeping in a loop");
     /* From here on, a pointer to the waiter's local variables points at something else. */
     if (kind == A_SHARED_STACK_TASK)
         finish_call(start_call(kind, overwrite_the_stack, 0x55));
     return call;
+}
+
+pending_call *start_timed(operation op, weft_time *deadline)
+{
+    for (weft_time patience = A_MOMENT;; patience *= 2) {
+        *deadline = weft_after(patience);
+        pending_call *call = start_call(A_TASK, op, *deadline);
+        if (weft_now() < *deadline) {
+            CHECK(!call->returned);
+            return call;
+        }
+        CHECK_EQ(finish_call(call), -ETIMEDOUT); /* the machine was too slow */
+    }
+}
+
+void block_until(weft_time deadline)
+{
+    while (weft_now() <= deadline)
+        test_sleep_ns(A_MOMENT / 4);
 }
 
 void cancel_call(pending_call *call)
@@ -127,23 +170,100 @@ int finish_call(pending_call *call)
     if (call->task) {
         CHECK_OK(weft_join(call->task, NULL));
     } else {
-        while (!call->returned)
-            CHECK_OK(weft_sleep(100 * WEFT_MICROSECOND));
+        call->finisher = weft_park_prepare();
+        if (atomic_exchange(&call->one_is_ready, true))
+            weft_park_abandon();
+        else
+            CHECK_OK(weft_park("a plain thread's call"));
         CHECK_OK(pthread_join(call->thread, NULL));
+        far_timers -= call->far_timer != NULL;
+        weft_timer_destroy(call->far_timer);
     }
+    if (call->companion)
+        finish_call(call->companion);
     int result = call->result;
     free(call);
     return result;
 }
 
-void check_times_out(operation op)
+int call_when_cancelled(operation op, int64_t arg)
+{
+    test_note("the caller is a task that has been cancelled");
+    pending_call *call = launch(&(weft_task_options){.name = "call"}, NOWHERE, op, arg);
+    cancel_call(call);
+    return finish_call(call);
+}
+
+static operation checked_wait;
+
+static int wait_shielded(weft_time deadline)
+{
+    test_note("the caller is a task that has been cancelled, but is shielded");
+    weft_shield(true);
+    int result = checked_wait(deadline);
+    CHECK(weft_shield(false));
+    return result;
+}
+
+static int wait_without_memory(weft_time deadline)
+{
+    test_note("there is no memory for the deadline's timer");
+    fault_alloc(FAULT_EVERY);
+    bool timers_need_memory = weft_sleep(1) == -ENOMEM;
+    if (timers_need_memory)
+        CHECK_EQ(checked_wait(deadline), -ENOMEM);
+    fault_clear();
+    return 0;
+}
+
+void check_gives_up(operation wait)
 {
     FOR_EACH_KIND (kind) {
-        CHECK_EQ(finish_call(start_call(kind, op, 0)), -ETIMEDOUT);
-        weft_time deadline = weft_after(5 * A_MOMENT);
-        CHECK_EQ(finish_call(start_call(kind, op, deadline)), -ETIMEDOUT);
+        CHECK_EQ(finish_call(start_call(kind, wait, 0)), -ETIMEDOUT);
+        weft_time deadline = weft_after(A_MOMENT);
+        CHECK_EQ(finish_call(start_call(kind, wait, deadline)), -ETIMEDOUT);
         CHECK_GE(weft_now(), deadline);
     }
+    checked_wait = wait;
+    CHECK_EQ(call_when_cancelled(wait, WEFT_NEVER), -ECANCELED);
+    CHECK_EQ(call_when_cancelled(wait, weft_after(AN_HOUR)), -ECANCELED);
+    CHECK_EQ(call_when_cancelled(wait_shielded, weft_after(A_MOMENT)), -ETIMEDOUT);
+    finish_call(start_call(A_TASK, wait_without_memory, weft_after(AN_HOUR)));
+    test_note("a waiter gives up");
+}
+
+void check_wake_stands(operation wait, operation wake)
+{
+    test_note("a waiter is woken, and then cancelled before it runs");
+    pending_call *call = start_call(A_TASK, wait, weft_after(AN_HOUR));
+    CHECK_GE(wake(0), 0);
+    cancel_call(call);
+    CHECK_GE(finish_call(call), 0);
+
+    test_note("a waiter is woken in time, but does not run until after its deadline");
+    weft_time deadline;
+    call = start_timed(wait, &deadline);
+    wake(0);
+    bool in_time = weft_now() < deadline;
+    block_until(deadline);
+    int result = finish_call(call);
+    if (in_time)
+        CHECK_GE(result, 0);
+}
+
+void check_wakes_all(operation wait, operation wake, int result)
+{
+    enum {
+        MANY = 300
+    };
+    pending_call *calls[MANY];
+    size_t count = scaled(MANY, CALLER_KINDS);
+    test_note("%zu are waiting", count);
+    for (size_t i = 0; i < count; i++)
+        calls[i] = start_waiting(i < CALLER_KINDS ? i : A_TASK, wait, WEFT_NEVER);
+    CHECK_OK(wake(0));
+    for (size_t i = 0; i < count; i++)
+        CHECK_EQ(finish_call(calls[i]), result);
 }
 
 /* ---- Forcing a race. The linker sends calls from other files to the __wrap_ functions. ---- */
@@ -163,6 +283,7 @@ void __real_weft__lock_contended(weft__mutex *lock);
 void __real_weft__unlock_contended(weft__mutex *lock);
 void __real_weft__deliver(weft__waiter *waiter, int result);
 int __real_weft_mutex_unlock(weft_mutex *mutex);
+weft_fiber *__real_weft_fiber_main(void);
 
 weft_token __wrap_weft_park_prepare(void)
 {
@@ -196,6 +317,12 @@ int __wrap_weft_mutex_unlock(weft_mutex *mutex)
     return result;
 }
 
+weft_fiber *__wrap_weft_fiber_main(void)
+{
+    reach(FINDING_ITS_ID);
+    return __real_weft_fiber_main();
+}
+
 pending_call *start_paused(pause_point point, operation op, int64_t arg)
 {
     pending_call *call = launch(NULL, point, op, arg);
@@ -213,6 +340,39 @@ void resume_call(pending_call *call)
     call->resumed = true;
     WAIT_UNTIL(!call->paused);
     is_waiting(call);
+}
+
+pending_call *start_contending(pause_point point, operation wait, operation op)
+{
+    test_note("other calls come just %s the object's lock",
+              point == BEFORE_A_CONTENDED_LOCK ? "before one takes" : "as one releases");
+    pending_call *holder = start_paused(BEFORE_JOINING_A_LIST, wait, 0);
+    pending_call *call = start_paused(point, op, 0);
+    call->companion = holder;
+    resume_call(holder);
+    is_waiting(call);
+    return call;
+}
+
+void check_one_of_two_fails(pause_point point, operation wait, operation op, int error)
+{
+    pending_call *first = start_contending(point, wait, op);
+    pending_call *second = start_call(A_THREAD, op, 0);
+    resume_call(first);
+    int first_result = finish_call(first), second_result = finish_call(second);
+    if (first_result)
+        CHECK_EQ(first_result, error);
+    CHECK_EQ(second_result, first_result ? 0 : error);
+}
+
+int wake_a_joiner(operation wait, operation wake)
+{
+    test_note("the wake comes while a waiter has the object's lock, and is not yet in the list");
+    pending_call *waiter = start_paused(BEFORE_JOINING_A_LIST, wait, WEFT_NEVER);
+    pending_call *waker = start_call(A_THREAD, wake, 0);
+    resume_call(waiter);
+    CHECK_GE(finish_call(waker), 0);
+    return finish_call(waiter);
 }
 
 void check_no_wake_is_lost(pause_point point, operation wait, operation wake)
@@ -263,6 +423,8 @@ static void run_body(void *body)
 
 void check_destroy_aborts(weft_fn body, const char *what)
 {
+    if (under_valgrind())
+        return; /* it is slow, and has nothing to add to an abort */
     struct child_result child;
     run_in_child(&child, run_body, &body);
     CHECK_EQ(child.signal, SIGABRT);

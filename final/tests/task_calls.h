@@ -25,6 +25,7 @@ void run_on_one_worker(weft_fn body);
 void let_tasks_run(void);
 
 #define A_MOMENT (2 * WEFT_MILLISECOND)
+#define AN_HOUR (3600 * WEFT_SECOND)
 
 /* ---- One call at a time. These are for the body of a TASK_TEST. ---- */
 
@@ -48,6 +49,13 @@ pending_call *start_call(caller_kind kind, operation op, int64_t arg);
  */
 pending_call *start_waiting(caller_kind kind, operation op, int64_t arg);
 
+/* Has a new task do op(*deadline), and returns while it is waiting. The deadline is a moment away,
+ * and cannot end the wait until you let tasks run. */
+pending_call *start_timed(operation op, weft_time *deadline);
+
+/* Lets no task run meanwhile. */
+void block_until(weft_time deadline);
+
 /* Lets it run first. */
 bool is_waiting(pending_call *call);
 
@@ -60,8 +68,18 @@ void cancel_call(pending_call *call);
 /* Waits for the call to return, frees it, and gives its result. */
 int finish_call(pending_call *call);
 
-/* op(deadline) must give -ETIMEDOUT, and not early, to every kind of caller. */
-void check_times_out(operation op);
+/* What op(arg) gives in a task that has been cancelled. */
+int call_when_cancelled(operation op, int64_t arg);
+
+/* wait(deadline), which nobody wakes, must time out, and not early, for every kind of caller. In a
+ * task it must also pass on -ECANCELED, unless shielded, and -ENOMEM. */
+void check_gives_up(operation wait);
+
+/* A wait that `wake` has won must not fail, even if it is cancelled or too late when it resumes. */
+void check_wake_stands(operation wait, operation wake);
+
+/* One `wake` must end many waits, of every kind of caller, with `result`. */
+void check_wakes_all(operation wait, operation wake, int result);
 
 /* ---- Forcing a race. A plain thread is stopped the first time that it reaches a point. ---- */
 
@@ -73,6 +91,7 @@ typedef enum pause_point {
     BEFORE_WAKING,           /* in weft__deliver */
     AFTER_WAKING,            /* in weft__deliver */
     AFTER_MUTEX_UNLOCK,      /* in weft_mutex_unlock */
+    FINDING_ITS_ID,          /* in weft__caller_id */
 } pause_point;
 
 /* Returns once the thread is at that point, or else has returned or is waiting. */
@@ -81,6 +100,16 @@ void resume_call(pending_call *call);
 
 /* For a thread from start_waiting: it stops if it reaches that point after it is woken. */
 void pause_later(pending_call *call, pause_point point);
+
+/* start_paused for op(0), at one of the two points that need a contended lock. wait(0), which has
+ * to time out, is what holds the lock at first. */
+pending_call *start_contending(pause_point point, operation wait, operation op);
+
+/* `op` is called while another call of it is at `point`. One must give 0, and the other `error`. */
+void check_one_of_two_fails(pause_point point, operation wait, operation op, int error);
+
+/* `wake` must not fail when it comes as a waiter is joining the list. Gives the waiter's result. */
+int wake_a_joiner(operation wait, operation wake);
 
 /* Two threads call `wait`, and `wake` comes while the second is at `point`. Both must return, with
  * no error. If the second looks and joins the list under one hold of the lock, they do. */

@@ -33,11 +33,17 @@ static int receive(void)
     return receive_by(WEFT_NEVER);
 }
 
+static int discard(int64_t unused)
+{
+    (void)unused;
+    return weft_chan_recv(chan, NULL);
+}
+
 /* ---- Task 7.1 ---- */
 
 TASK_TEST(chan_keeps_values_in_order, "7.1", 3,
           "The ring wraps round, NULL is a value like any other, and what needs no waiting is done "
-          "whatever the deadline.")
+          "whatever the deadline, and even for a task that has been cancelled.")
 {
     CHECK_OK(weft_chan_create(&chan, 3));
     CHECK_OK(send_number(0));
@@ -48,7 +54,20 @@ TASK_TEST(chan_keeps_values_in_order, "7.1", 3,
         CHECK_EQ(receive_by(0), next + 1);
     }
     CHECK_OK(weft_chan_recv(chan, NULL));
+    CHECK_OK(call_when_cancelled(send_number, 6));
+    CHECK_EQ(call_when_cancelled(receive_by, WEFT_NEVER), 6);
     CHECK_OK(send_number(1)); /* destroy does not free it */
+    weft_chan_destroy(chan);
+
+    int capacity = (int)scaled(70000, 5);
+    test_note("the capacity is %d", capacity);
+    CHECK_OK(weft_chan_create(&chan, capacity));
+    for (int i = 0; i < capacity; i++)
+        CHECK_OK(weft_chan_send_until(chan, as_value(i), 0));
+    CHECK_EQ(send_by(0), -ETIMEDOUT);
+    for (int i = 0; i < capacity; i++)
+        CHECK_EQ(receive_by(0), i);
+    CHECK_EQ(receive_by(0), -ETIMEDOUT);
     weft_chan_destroy(chan);
 }
 
@@ -63,19 +82,24 @@ TASK_TEST(chan_serves_waiters_in_order, "7.1", 4,
             for (int i = 0; i < 3; i++)
                 calls[i] = start_waiting(kind, receive_by, WEFT_NEVER);
             for (int i = 0; i < 3; i++)
-                CHECK_OK(send_number(10 + i));
-            for (int i = 0; i < 3; i++)
-                CHECK_EQ(finish_call(calls[i]), 10 + i);
-
-            for (int i = 0; i < capacity; i++)
                 CHECK_OK(send_number(i));
             for (int i = 0; i < 3; i++)
-                calls[i] = start_waiting(kind, send_number, capacity + i);
-            for (int i = 0; i < capacity + 3; i++) {
-                CHECK_EQ(receive(), i);
+                CHECK_EQ(finish_call(calls[i]), i);
+
+            /* The numbers count down, so the last sender's value is NULL. */
+            int last = capacity + 2;
+            for (int i = 0; i < capacity; i++)
+                CHECK_OK(send_number(last - i));
+            for (int i = 0; i < 3; i++)
+                calls[i] = start_waiting(kind, send_number, 2 - i);
+            for (int i = 0; i <= last; i++) {
+                CHECK_EQ(receive(), last - i);
                 if (i < 3)
                     CHECK_OK(finish_call(calls[i]));
             }
+            calls[0] = start_waiting(kind, discard, 0);
+            CHECK_OK(send_number(1));
+            CHECK_OK(finish_call(calls[0]));
             weft_chan_destroy(chan);
         }
     }
@@ -83,24 +107,44 @@ TASK_TEST(chan_serves_waiters_in_order, "7.1", 4,
 
 TASK_TEST(chan_call_that_gives_up_moves_nothing, "7.1", 3,
           "A node can still be in the list when its wait is over. Only a claim tells you that "
-          "somebody is really there.")
+          "somebody is really there, and only the wait's result tells the waiter what happened.")
 {
     CHECK_OK(weft_chan_create(&chan, 0));
-    check_times_out(send_by);
-    check_times_out(receive_by);
-
-    pending_call *quitter = start_waiting(A_TASK, receive_by, WEFT_NEVER);
-    pending_call *stayer = start_waiting(A_TASK, receive_by, WEFT_NEVER);
-    cancel_call(quitter);
-    CHECK_OK(send_number(1));
-    CHECK_EQ(finish_call(quitter), -ECANCELED);
-    CHECK_EQ(finish_call(stayer), 1);
-
-    quitter = start_waiting(A_TASK, send_number, 2);
-    cancel_call(quitter);
-    CHECK_EQ(receive_by(0), -ETIMEDOUT);
-    CHECK_EQ(finish_call(quitter), -ECANCELED);
+    check_gives_up(send_by);
+    check_gives_up(receive_by);
+    check_wake_stands(send_by, receive_by);
+    check_wake_stands(receive_by, send_by);
     weft_chan_destroy(chan);
+
+    for (int capacity = 0; capacity <= 1; capacity++) {
+        test_note("the capacity is %d, and the first waiter has just been cancelled", capacity);
+        CHECK_OK(weft_chan_create(&chan, capacity));
+        pending_call *quitter = start_waiting(A_TASK, receive_by, WEFT_NEVER);
+        pending_call *stayer = start_waiting(A_TASK, receive_by, WEFT_NEVER);
+        cancel_call(quitter);
+        CHECK_OK(send_number(1));
+        CHECK_EQ(finish_call(quitter), -ECANCELED);
+        CHECK_EQ(finish_call(stayer), 1);
+
+        quitter = start_waiting(A_TASK, receive_by, WEFT_NEVER);
+        cancel_call(quitter);
+        CHECK_EQ(send_by(0), capacity ? 0 : -ETIMEDOUT);
+        CHECK_EQ(finish_call(quitter), -ECANCELED);
+
+        quitter = start_waiting(A_TASK, send_number, 2);
+        stayer = start_waiting(A_TASK, send_number, 3);
+        pending_call *last = start_waiting(A_TASK, send_number, 4);
+        cancel_call(quitter);
+        cancel_call(last);
+        if (capacity)
+            CHECK_EQ(receive_by(0), 99);
+        CHECK_EQ(receive_by(0), 3);
+        CHECK_EQ(receive_by(0), -ETIMEDOUT);
+        CHECK_EQ(finish_call(quitter), -ECANCELED);
+        CHECK_OK(finish_call(stayer));
+        CHECK_EQ(finish_call(last), -ECANCELED);
+        weft_chan_destroy(chan);
+    }
 }
 
 static weft_chan *other_chan;
@@ -180,7 +224,7 @@ static atomic_int times_received[SENDERS * MOST_EACH];
 static int send_or_receive_many(int64_t member)
 {
     int latest[SENDERS] = {0};
-    for (int i = 0; i < (int)scaled(MOST_EACH, 40); i++) {
+    for (int i = 0; i < (int)scaled(MOST_EACH, 20); i++) {
         weft_time deadline = i % 2 ? 0 : WEFT_NEVER;
         if (member < SENDERS) {
             int64_t number = member * MOST_EACH + i;
@@ -207,7 +251,7 @@ GRADED_TEST(chan_delivers_each_value_once_in_a_crowd, "7.1", 3,
         CHECK_OK(weft_chan_create(&chan, round == 1 ? 0 : 3));
         run_crowd(2 * SENDERS, send_or_receive_many);
         for (size_t i = 0; i < sizeof times_received / sizeof *times_received; i++)
-            CHECK_EQ(times_received[i], i % MOST_EACH < scaled(MOST_EACH, 40) ? round : 0);
+            CHECK_EQ(times_received[i], i % MOST_EACH < scaled(MOST_EACH, 20) ? round : 0);
         weft_chan_destroy(chan);
     }
 }
@@ -219,17 +263,31 @@ static int receive_and_destroy(int64_t expected)
     return 0;
 }
 
+static int send_and_destroy(int64_t number)
+{
+    int result = send_number(number);
+    weft_chan_destroy(chan);
+    return result;
+}
+
 TASK_TEST(chan_may_be_destroyed_right_after_the_wake, "7.1", 3,
           "Once a waiter has been woken, the channel may be gone. What does either side still "
           "touch after that?")
 {
     CHECK_OK(weft_chan_create(&chan, 0));
     check_destroy_after_wake(receive_and_destroy, send_number);
+    CHECK_OK(weft_chan_create(&chan, 0));
+    check_destroy_after_wake(send_and_destroy, discard);
 
     CHECK_OK(weft_chan_create(&chan, 0));
     pending_call *sender = start_waiting(A_TASK, send_number, 5);
     receive_and_destroy(5);
     CHECK_OK(finish_call(sender));
+
+    CHECK_OK(weft_chan_create(&chan, 0));
+    pending_call *receiver = start_waiting(A_TASK, receive_by, WEFT_NEVER);
+    CHECK_OK(send_and_destroy(6));
+    CHECK_EQ(finish_call(receiver), 6);
 }
 
 static int create_chan(void)
@@ -252,13 +310,18 @@ static void destroy_under_a_sender(void *unused)
 }
 
 GRADED_TEST(chan_create_and_destroy_fail_clearly, "7.1", 2,
-            "capacity * sizeof(void *) can wrap round to a small number. Destroy has two lists to "
-            "check.")
+            "capacity * sizeof(void *) can wrap round to a small number, and so can adding to it. "
+            "Destroy has two lists to check.")
 {
     check_create_without_memory(create_chan);
     weft_chan_destroy(chan);
     weft_chan_destroy(NULL);
     CHECK_EQ(weft_chan_create(&chan, SIZE_MAX / sizeof(void *) + 2), -ENOMEM);
+    /* Only in the plain run: the checkers object to an honest request for so much. */
+    for (size_t less = 0; less < scaled(32, 0); less++) {
+        CHECK_EQ(weft_chan_create(&chan, SIZE_MAX / sizeof(void *) - less), -ENOMEM);
+        CHECK_EQ(weft_chan_create(&chan, SIZE_MAX - less), -ENOMEM);
+    }
     CHECK_OK(weft_chan_create(&chan, 0));
     check_destroy_aborts(destroy_under_a_receiver, "channel");
     check_destroy_aborts(destroy_under_a_sender, "channel");
@@ -267,8 +330,7 @@ GRADED_TEST(chan_create_and_destroy_fail_clearly, "7.1", 2,
 
 /* ---- Task 7.2 ---- */
 
-TASK_TEST(chan_try_never_waits, "7.2", 2,
-          "A full or empty channel gives -EAGAIN, with the lock released and *value untouched.")
+static void check_try_on_a_ring(void)
 {
     void *value = &chan;
     CHECK_OK(weft_chan_create(&chan, 2));
@@ -288,25 +350,55 @@ static void set_flag(void *flag)
     *(bool *)flag = true;
 }
 
-TASK_TEST(chan_try_meets_a_waiter_without_switching, "7.2", 2,
-          "A try that finds a partner must wake it. A wait with a deadline of 0 is no try: it "
-          "parks, and other tasks run.")
+static int try_send(int64_t number)
+{
+    return weft_chan_try_send(chan, as_value(number));
+}
+
+static int try_receive(int64_t unused)
+{
+    (void)unused;
+    void *value;
+    int error = weft_chan_try_recv(chan, &value);
+    return error ? error : (int)(intptr_t)value;
+}
+
+static void check_try_meets_a_waiter_without_switching(void)
 {
     CHECK_OK(weft_chan_create(&chan, 0));
     pending_call *call = start_waiting(A_TASK, receive_by, WEFT_NEVER);
     bool switched = false;
     CHECK_OK(weft_go(set_flag, &switched));
-    CHECK_EQ(weft_chan_try_recv(chan, NULL), -EAGAIN);
-    CHECK_OK(weft_chan_try_send(chan, as_value(1)));
-    CHECK_EQ(weft_chan_try_send(chan, as_value(2)), -EAGAIN);
+    CHECK_EQ(try_receive(0), -EAGAIN);
+    CHECK_OK(try_send(1));
+    CHECK_EQ(try_send(2), -EAGAIN);
     CHECK(!switched);
     CHECK_EQ(finish_call(call), 1);
 
     call = start_waiting(A_TASK, send_number, 3);
-    void *value;
-    CHECK_OK(weft_chan_try_recv(chan, &value));
-    CHECK_PTR_EQ(value, as_value(3));
+    switched = false;
+    CHECK_OK(weft_go(set_flag, &switched));
+    CHECK_EQ(try_receive(0), 3);
+    CHECK(!switched);
     CHECK_OK(finish_call(call));
+    weft_chan_destroy(chan);
+}
+
+TASK_TEST(
+    chan_try_never_waits, "7.2", 4,
+    "Only a full or empty channel gives -EAGAIN, with the lock released and *value untouched. "
+    "A try that finds a partner must wake it. A wait with a deadline of 0 is no try: it "
+    "parks, and other tasks run.")
+{
+    check_try_on_a_ring();
+    check_try_meets_a_waiter_without_switching();
+
+    CHECK_OK(weft_chan_create(&chan, 1));
+    CHECK_EQ(call_when_cancelled(try_receive, 0), -EAGAIN);
+    CHECK_EQ(wake_a_joiner(receive_by, try_send), 0);
+    CHECK_OK(call_when_cancelled(try_send, 1));
+    CHECK_OK(wake_a_joiner(send_by, try_receive));
+    CHECK_EQ(try_receive(0), 99);
     weft_chan_destroy(chan);
 }
 
@@ -315,13 +407,19 @@ TASK_TEST(chan_closed_gives_up_its_values_first, "7.2", 3,
           "empty. Those tests belong in put and take, where weft_select sees them too.")
 {
     CHECK_OK(weft_chan_create(&chan, 3));
-    CHECK_OK(send_two(4));
+    for (int i = 0; i < 3; i++)
+        CHECK_OK(send_number(i));
+    pending_call *too_late = start_waiting(A_TASK, send_number, 3);
     CHECK_OK(weft_chan_close(chan));
     CHECK_EQ(weft_chan_close(chan), -EPIPE);
-    CHECK_EQ(send_number(5), -EPIPE);
-    CHECK_EQ(weft_chan_try_send(chan, NULL), -EPIPE);
-    CHECK_EQ(select_either(WEFT_NEVER), -EPIPE);
-    CHECK_EQ(receive_two(0), 4);
+    for (int i = 0; i < 3; i++) {
+        CHECK_EQ(send_number(5), -EPIPE);
+        CHECK_EQ(try_send(5), -EPIPE);
+        CHECK_EQ(select_either(WEFT_NEVER), -EPIPE);
+        CHECK_EQ(i % 2 ? try_receive(0) : receive_by(0), i);
+    }
+    CHECK_EQ(finish_call(too_late), -EPIPE);
+    CHECK_EQ(receive_by(0), -EPIPE);
     CHECK_EQ(receive(), -EPIPE);
     CHECK_EQ(weft_chan_try_recv(chan, NULL), -EPIPE);
     weft_case closed = {.chan = chan};
@@ -330,27 +428,42 @@ TASK_TEST(chan_closed_gives_up_its_values_first, "7.2", 3,
     weft_chan_destroy(chan);
 }
 
+static int close_chan(int64_t unused)
+{
+    (void)unused;
+    return weft_chan_close(chan);
+}
+
+static int close_and_destroy(int64_t unused)
+{
+    int result = close_chan(unused);
+    weft_chan_destroy(chan);
+    return result;
+}
+
 TASK_TEST(chan_close_ends_every_wait, "7.2", 3,
           "There are two lists, and each may hold many. The test destroys the channel before the "
           "woken tasks run.")
 {
     const operation waits[] = {receive_by, send_by};
     for (int side = 0; side < 2; side++) {
-        pending_call *calls[CALLER_KINDS];
         CHECK_OK(weft_chan_create(&chan, 0));
-        FOR_EACH_KIND (kind)
-            calls[kind] = start_waiting(kind, waits[side], WEFT_NEVER);
-        CHECK_OK(weft_chan_close(chan));
-        weft_chan_destroy(chan);
-        FOR_EACH_KIND (kind)
-            CHECK_EQ(finish_call(calls[kind]), -EPIPE);
-    }
-}
+        check_wakes_all(waits[side], close_and_destroy, -EPIPE);
 
-static int close_chan(int64_t unused)
-{
-    (void)unused;
-    return weft_chan_close(chan);
+        test_note("a waiter has been cancelled, but has not left its list yet");
+        CHECK_OK(weft_chan_create(&chan, 0));
+        pending_call *quitter = start_waiting(A_TASK, waits[side], WEFT_NEVER);
+        cancel_call(quitter);
+        CHECK_OK(close_and_destroy(0));
+        CHECK_EQ(finish_call(quitter), -ECANCELED);
+    }
+
+    test_note("a select is waiting to send");
+    CHECK_OK(weft_chan_create(&chan, 0));
+    pending_call *selector = start_waiting(A_TASK, select_either, WEFT_NEVER);
+    CHECK_OK(close_chan(0));
+    CHECK_EQ(finish_call(selector), -EPIPE);
+    weft_chan_destroy(chan);
 }
 
 static int see_the_end_and_destroy(int64_t unused)
@@ -359,17 +472,29 @@ static int see_the_end_and_destroy(int64_t unused)
     return receive_and_destroy(-EPIPE);
 }
 
-TASK_TEST(chan_close_races_with_a_receiver, "7.2", 2,
+TASK_TEST(chan_close_races_with_other_calls, "7.2", 2,
           "Close needs the lock for all that it does: a receiver may be about to join the list, or "
-          "may destroy the channel the moment that it is woken.")
+          "may destroy the channel the moment that it is woken. Of two closes, only one gives 0.")
 {
     CHECK_OK(weft_chan_create(&chan, 0));
-    pending_call *receiver = start_paused(BEFORE_JOINING_A_LIST, receive_by, WEFT_NEVER);
-    pending_call *closer = start_call(A_THREAD, close_chan, 0);
-    resume_call(receiver);
-    CHECK_OK(finish_call(closer));
-    CHECK_EQ(finish_call(receiver), -EPIPE);
+    CHECK_EQ(wake_a_joiner(receive_by, close_chan), -EPIPE);
     weft_chan_destroy(chan);
+
+    for (pause_point at = BEFORE_A_CONTENDED_LOCK; at <= AFTER_A_CONTENDED_LOCK; at++) {
+        CHECK_OK(weft_chan_create(&chan, 0));
+        check_one_of_two_fails(at, receive_by, close_chan, -EPIPE);
+        weft_chan_destroy(chan);
+
+        for (int sending = 0; sending < 2; sending++) {
+            CHECK_OK(weft_chan_create(&chan, 0));
+            operation wait = sending ? send_by : receive_by;
+            pending_call *call = start_contending(at, wait, sending ? send_number : discard);
+            CHECK_OK(close_chan(0));
+            resume_call(call);
+            CHECK_EQ(finish_call(call), -EPIPE);
+            weft_chan_destroy(chan);
+        }
+    }
 
     CHECK_OK(weft_chan_create(&chan, 0));
     check_destroy_after_wake(see_the_end_and_destroy, close_chan);

@@ -23,21 +23,39 @@ static void destroy_both(void)
 
 static int wait_once(weft_time deadline)
 {
+    bool shielded = weft_shield(true);
     CHECK_OK(weft_mutex_lock(mutex));
+    weft_shield(shielded);
     int result = weft_cond_wait_until(cond, mutex, deadline);
     if (weft_mutex_unlock(mutex))
         FAIL("the wait returned %d without the mutex", result);
-    if (weft_shield(false))
-        FAIL("the wait left the task shielded");
+    if (weft_shield(shielded) != shielded)
+        FAIL("the wait did not leave the shield as it found it");
     return result;
 }
 
-TASK_TEST(cond_signal_wakes_the_longest_waiter, "7.6", 2,
-          "One signal wakes one waiter. A signal with nobody waiting is forgotten.")
+static int signal_one(int64_t unused)
+{
+    (void)unused;
+    weft_cond_signal(cond);
+    return 0;
+}
+
+static int broadcast(int64_t unused)
+{
+    (void)unused;
+    weft_cond_broadcast(cond);
+    return 0;
+}
+
+TASK_TEST(cond_signal_wakes_one_and_broadcast_all, "7.6", 4,
+          "A signal wakes the longest waiter, and a broadcast everybody; each then waits its turn "
+          "for the mutex. With nobody waiting, both are forgotten.")
 {
     pending_call *calls[CALLER_KINDS];
     create_both();
     weft_cond_signal(cond);
+    weft_cond_broadcast(cond);
     FOR_EACH_KIND (kind)
         calls[kind] = start_waiting(kind, wait_once, WEFT_NEVER);
     FOR_EACH_KIND (kind) {
@@ -45,15 +63,8 @@ TASK_TEST(cond_signal_wakes_the_longest_waiter, "7.6", 2,
         weft_cond_signal(cond);
         CHECK_OK(finish_call(calls[kind]));
     }
-    destroy_both();
-}
+    check_wakes_all(wait_once, broadcast, 0);
 
-TASK_TEST(cond_broadcast_wakes_all, "7.6", 2,
-          "Everybody wakes, and each then waits its turn for the mutex.")
-{
-    pending_call *calls[CALLER_KINDS];
-    create_both();
-    weft_cond_broadcast(cond);
     FOR_EACH_KIND (kind)
         calls[kind] = start_waiting(kind, wait_once, WEFT_NEVER);
     CHECK_OK(weft_mutex_lock(mutex));
@@ -66,64 +77,89 @@ TASK_TEST(cond_broadcast_wakes_all, "7.6", 2,
     destroy_both();
 }
 
-TASK_TEST(cond_wait_that_gives_up_relocks, "7.6", 3,
-          "Somebody else holds the mutex when the wait ends. Neither the deadline nor cancellation "
-          "may cut short the wait for it, and the shield must end up as it was.")
+static void check_relock_is_not_cut_short(void)
 {
-    create_both();
-    check_times_out(wait_once);
-
+    test_note("somebody else holds the mutex when the waits end");
+    pending_call *signalled = start_waiting(A_TASK, wait_once, WEFT_NEVER);
     pending_call *cancelled = start_waiting(A_TASK, wait_once, WEFT_NEVER);
-    pending_call *late = start_call(A_TASK, wait_once, weft_after(A_MOMENT));
+    weft_time deadline;
+    pending_call *late = start_timed(wait_once, &deadline);
     CHECK_OK(weft_mutex_lock(mutex));
+    weft_cond_signal(cond);
     cancel_call(cancelled);
-    CHECK_OK(weft_sleep(2 * A_MOMENT));
+    CHECK_OK(weft_sleep_until(deadline + 1));
     CHECK(is_waiting(cancelled));
+
+    test_note("two are cancelled while they wait to get the mutex back");
+    cancel_call(signalled);
+    cancel_call(late);
+    CHECK(is_waiting(signalled));
     CHECK_OK(weft_mutex_unlock(mutex));
+    CHECK_OK(finish_call(signalled));
     CHECK_EQ(finish_call(cancelled), -ECANCELED);
     CHECK_EQ(finish_call(late), -ETIMEDOUT);
-
-    weft_shield(true);
-    CHECK_OK(weft_mutex_lock(mutex));
-    CHECK_EQ(weft_cond_wait_until(cond, mutex, 0), -ETIMEDOUT);
-    CHECK_OK(weft_mutex_unlock(mutex));
-    CHECK(weft_shield(false));
-    destroy_both();
 }
 
-TASK_TEST(cond_wait_that_fails_uses_no_signal, "7.6", 2,
-          "A signal skips a waiter whose wait is over. A waiter that a signal has won returns 0, "
-          "even if it is cancelled before it runs.")
+TASK_TEST(cond_wait_that_gives_up_relocks_and_uses_no_signal, "7.6", 5,
+          "Neither the deadline nor cancellation may cut short the wait for the mutex, and the "
+          "shield must end up as it was. A signal skips a waiter whose wait is over, and a waiter "
+          "that a signal has won returns 0.")
 {
     create_both();
+    check_gives_up(wait_once);
+    check_relock_is_not_cut_short();
+    check_wake_stands(wait_once, signal_one);
+
+    test_note("the first waiter has just been cancelled");
     pending_call *first = start_waiting(A_TASK, wait_once, WEFT_NEVER);
     pending_call *second = start_waiting(A_TASK, wait_once, WEFT_NEVER);
     cancel_call(first);
     weft_cond_signal(cond);
-    cancel_call(second);
     CHECK_EQ(finish_call(first), -ECANCELED);
     CHECK_OK(finish_call(second));
     destroy_both();
 }
 
-static int lock_and_signal(int64_t unused)
+static int lock_and_wake(int64_t all)
 {
-    (void)unused;
     CHECK_OK(weft_mutex_lock(mutex));
-    weft_cond_signal(cond);
+    (all ? weft_cond_broadcast : weft_cond_signal)(cond);
     return weft_mutex_unlock(mutex);
 }
 
-TASK_TEST(cond_unlocks_and_waits_as_one_step, "7.6", 2,
+static int wait_twice(weft_time deadline)
+{
+    CHECK_OK(wait_once(deadline));
+    return wait_once(deadline);
+}
+
+static void check_a_broadcast_wakes_nobody_twice(void)
+{
+    test_note("a waiter is woken and waits again, before the broadcast has returned");
+    pending_call *waiter = start_waiting(A_THREAD, wait_twice, WEFT_NEVER);
+    pending_call *waker = start_paused(AFTER_WAKING, broadcast, 0);
+    is_waiting(waiter);
+    resume_call(waker);
+    CHECK_OK(finish_call(waker));
+    CHECK(is_waiting(waiter));
+    lock_and_wake(false);
+    CHECK_OK(finish_call(waiter));
+}
+
+TASK_TEST(cond_calls_are_one_step_each, "7.6", 2,
           "The test stops the waiter just after it unlocks the mutex, and has another thread lock "
-          "and signal. What keeps that signal from finding an empty list?")
+          "and signal. What keeps that signal from finding an empty list? And what keeps a "
+          "broadcast from finding a waiter that it has woken already?")
 {
     create_both();
-    pending_call *waiter = start_paused(AFTER_MUTEX_UNLOCK, wait_once, WEFT_NEVER);
-    pending_call *signaller = start_call(A_THREAD, lock_and_signal, 0);
-    resume_call(waiter);
-    CHECK_OK(finish_call(signaller));
-    CHECK_OK(finish_call(waiter));
+    for (int all = 0; all < 2; all++) {
+        pending_call *waiter = start_paused(AFTER_MUTEX_UNLOCK, wait_once, WEFT_NEVER);
+        pending_call *waker = start_call(A_THREAD, lock_and_wake, all);
+        resume_call(waiter);
+        CHECK_OK(finish_call(waker));
+        CHECK_OK(finish_call(waiter));
+    }
+    check_a_broadcast_wakes_nobody_twice();
     destroy_both();
 }
 
@@ -162,14 +198,45 @@ static void destroy_under_a_waiter(void *unused)
     weft_cond_destroy(cond);
 }
 
-GRADED_TEST(cond_reports_misuse, "7.6", 1,
-            "A wait without the mutex gives -EPERM, and leaves no lock held and no node behind.")
+static int wait_without_the_mutex(weft_time deadline)
+{
+    return weft_cond_wait_until(cond, mutex, deadline);
+}
+
+static int wait_and_destroy(int64_t unused)
+{
+    (void)unused;
+    int result = wait_once(WEFT_NEVER);
+    weft_cond_destroy(cond);
+    return result;
+}
+
+static void misuse_and_destroy(void *unused)
+{
+    (void)unused;
+    CHECK_EQ(wait_without_the_mutex(WEFT_NEVER), -EPERM);
+    CHECK_EQ(wait_without_the_mutex(0), -EPERM);
+    CHECK_OK(weft_mutex_lock(mutex));
+    CHECK_EQ(finish_call(start_call(A_TASK, wait_without_the_mutex, WEFT_NEVER)), -EPERM);
+    CHECK_OK(weft_mutex_unlock(mutex));
+
+    test_note("the condition variable is destroyed as soon as its waiter has been woken");
+    pending_call *waiter = start_waiting(A_TASK, wait_once, WEFT_NEVER);
+    weft_cond_broadcast(cond);
+    weft_cond_destroy(cond);
+    CHECK_OK(finish_call(waiter));
+    CHECK_OK(create_cond());
+    check_destroy_after_wake(wait_and_destroy, signal_one);
+}
+
+GRADED_TEST(cond_reports_misuse_and_is_destroyed_safely, "7.6", 1,
+            "A wait without the mutex gives -EPERM, and leaves no lock held and no node behind. "
+            "After a wake, neither side may touch the condition variable.")
 {
     check_create_without_memory(create_cond);
     CHECK_OK(weft_mutex_create(&mutex));
-    CHECK_EQ(weft_cond_wait(cond, mutex), -EPERM);
-    CHECK_EQ(wait_once(0), -ETIMEDOUT);
     check_destroy_aborts(destroy_under_a_waiter, "condition variable");
-    destroy_both();
+    run_on_one_worker(misuse_and_destroy);
+    weft_mutex_destroy(mutex);
     weft_cond_destroy(NULL);
 }

@@ -52,11 +52,13 @@ static int meddle(int64_t unused)
 
 TASK_TEST(mutex_knows_its_holder, "7.5", 3,
           "Many tasks share a thread, so a thread's id cannot name the holder. See "
-          "weft__caller_id.")
+          "weft__caller_id. A free mutex is taken whatever the deadline, even if cancelled.")
 {
     check_create_without_memory(create_mutex);
     CHECK_EQ(weft_mutex_unlock(mutex), -EPERM);
     CHECK_OK(weft_mutex_try_lock(mutex));
+    CHECK_EQ(weft_mutex_lock_until(mutex, 0), -EDEADLK);
+    CHECK_EQ(finish_call(start_call(A_TASK, meddle, 0)), -EPERM);
     pending_call *waiter = start_waiting(A_TASK, take_a_turn, WEFT_NEVER);
     CHECK_EQ(weft_mutex_try_lock(mutex), -EBUSY);
     CHECK_EQ(weft_mutex_lock(mutex), -EDEADLK);
@@ -67,12 +69,12 @@ TASK_TEST(mutex_knows_its_holder, "7.5", 3,
     CHECK_EQ(weft_mutex_unlock(mutex), -EPERM);
     CHECK_EQ(finish_call(waiter), 0);
     CHECK_EQ(take_a_turn(0), 1);
+    CHECK_EQ(call_when_cancelled(take_a_turn, WEFT_NEVER), 2);
     weft_mutex_destroy(mutex);
     weft_mutex_destroy(NULL);
 }
 
-TASK_TEST(mutex_serves_waiters_in_order, "7.5", 2,
-          "Each unlock lets the longest waiter in, and that waiter must then be the holder.")
+static void check_waiters_go_in_order(void)
 {
     pending_call *calls[2 * CALLER_KINDS];
     create_locked();
@@ -95,12 +97,16 @@ TASK_TEST(mutex_serves_waiters_in_order, "7.5", 2,
     weft_mutex_destroy(mutex);
 }
 
-TASK_TEST(
-    mutex_starves_nobody, "7.5", 3,
-    "The holder unlocks and at once locks again, so a waiter that is only woken to try always "
-    "loses. It must get the mutex in the end, and keep its place in line meanwhile.")
+TASK_TEST(mutex_serves_waiters_in_order_and_starves_nobody, "7.5", 5,
+          "Each unlock lets the longest waiter in, and that waiter must then be the holder. If the "
+          "holder at once locks again, a waiter that is only woken to try always loses. It must "
+          "get the mutex in the end, and keep its place in line meanwhile.")
 {
+    check_waiters_go_in_order();
+
+    test_note("the holder unlocks and at once locks again, over and over");
     pending_call *calls[3];
+    turns_taken = 0;
     create_locked();
     for (int i = 0; i < 3; i++)
         calls[i] = start_waiting(A_TASK, take_a_turn, WEFT_NEVER);
@@ -118,12 +124,35 @@ TASK_TEST(
     weft_mutex_destroy(mutex);
 }
 
-TASK_TEST(mutex_waiter_that_gives_up_strands_nobody, "7.5", 3,
-          "The first waiter is cancelled just before an unlock, or just after. Whether or not it "
-          "gets the mutex, who wakes the second?")
+/* It starts and ends with the mutex held. */
+static void check_deadline_passes_after_the_unlock(bool barge)
+{
+    test_note("the first waiter's deadline passes just after an unlock%s",
+              barge ? " and a try_lock" : "");
+    weft_time deadline;
+    pending_call *quitter = start_timed(take_a_turn, &deadline);
+    pending_call *stayer = start_call(A_TASK, take_a_turn, WEFT_NEVER);
+    CHECK_OK(weft_mutex_unlock(mutex));
+    bool barged = barge && weft_mutex_try_lock(mutex) == 0;
+    block_until(deadline);
+    int result = finish_call(quitter);
+    if (barged || result < 0)
+        CHECK_EQ(result, -ETIMEDOUT);
+    if (barged)
+        CHECK_OK(weft_mutex_unlock(mutex));
+    CHECK_GE(finish_call(stayer), 0);
+    CHECK_OK(weft_mutex_try_lock(mutex));
+}
+
+TASK_TEST(
+    mutex_waiter_that_gives_up_strands_nobody, "7.5", 3,
+    "The first waiter is cancelled or times out just before an unlock, or just after. Whether "
+    "or not it gets the mutex, who wakes the second?")
 {
     create_locked();
-    check_times_out(take_a_turn);
+    check_gives_up(take_a_turn);
+    check_deadline_passes_after_the_unlock(false);
+    check_deadline_passes_after_the_unlock(true);
     for (int order = 0; order < 3; order++) {
         test_note("%s", (const char *[]){"cancel, unlock", "unlock, cancel",
                                          "unlock, cancel, try_lock"}[order]);
@@ -142,7 +171,12 @@ TASK_TEST(mutex_waiter_that_gives_up_strands_nobody, "7.5", 3,
         CHECK_GE(finish_call(stayer), 0);
         CHECK_OK(weft_mutex_try_lock(mutex));
     }
+
+    test_note("a waiter with a far deadline must get the mutex as soon as any other");
+    pending_call *patient = start_call(A_TASK, take_a_turn, weft_after(AN_HOUR));
     CHECK_OK(weft_mutex_unlock(mutex));
+    CHECK(!is_waiting(patient));
+    CHECK_GE(finish_call(patient), 0);
     weft_mutex_destroy(mutex);
 }
 
@@ -155,12 +189,49 @@ static int hold_until_told(int64_t unused)
     return unlock(unused);
 }
 
+static atomic_int winners, losers;
+
+static int try_to_hold_until_told(int64_t use_try_lock)
+{
+    int error = use_try_lock ? weft_mutex_try_lock(mutex) : weft_mutex_lock_until(mutex, 0);
+    if (error) {
+        losers++;
+        return error;
+    }
+    if (++winners > 1)
+        FAIL("both threads have taken the mutex");
+    weft_sem_wait(&told_to_unlock);
+    return unlock(0);
+}
+
+static void check_only_one_takes_it(bool use_try_lock)
+{
+    test_note("two threads take a free mutex at once, with %s", use_try_lock ? "try_lock" : "lock");
+    winners = losers = 0;
+    pending_call *first = start_paused(FINDING_ITS_ID, try_to_hold_until_told, use_try_lock);
+    pending_call *second = start_call(A_THREAD, try_to_hold_until_told, use_try_lock);
+    resume_call(first);
+    WAIT_UNTIL(losers);
+    weft_sem_post(&told_to_unlock);
+    CHECK_EQ(finish_call(first) + finish_call(second), use_try_lock ? -EBUSY : -ETIMEDOUT);
+}
+
+static void check_unlock_finds_a_joiner(void)
+{
+    test_note("the unlock comes while a waiter has the lock, and is not yet in the list");
+    pending_call *holder = start_waiting(A_THREAD, hold_until_told, 0);
+    pending_call *waiter = start_paused(BEFORE_JOINING_A_LIST, take_a_turn, WEFT_NEVER);
+    weft_sem_post(&told_to_unlock);
+    is_waiting(holder);
+    resume_call(waiter);
+    CHECK_OK(finish_call(holder));
+    CHECK_GE(finish_call(waiter), 0);
+}
+
 /* A mutex that hands over has no second wait, and just serves all three in turn. */
 static void check_no_wake_is_lost_on_a_second_wait(void)
 {
     test_note("a woken waiter loses to a newcomer, who unlocks as the waiter joins a list again");
-    CHECK_OK(create_mutex());
-    CHECK_OK(weft_sem_init(&told_to_unlock, 0));
     pending_call *holder = start_paused(BEFORE_WAKING, hold_until_told, 0);
     pending_call *waiter = start_waiting(A_THREAD, take_a_turn, WEFT_NEVER);
     pause_later(waiter, BEFORE_JOINING_A_LIST);
@@ -175,28 +246,37 @@ static void check_no_wake_is_lost_on_a_second_wait(void)
     CHECK_OK(finish_call(holder));
     CHECK_OK(finish_call(newcomer));
     CHECK_GE(finish_call(waiter), 0);
-    weft_sem_destroy(&told_to_unlock);
-    weft_mutex_destroy(mutex);
 }
 
-TASK_TEST(mutex_loses_no_wake, "7.5", 2,
+TASK_TEST(mutex_calls_are_one_step_each, "7.5", 2,
           "The holder may unlock between your seeing that the mutex is taken and your joining the "
-          "list.")
+          "list. Somebody may lock between your seeing that it is free and your taking it.")
 {
     for (pause_point at = BEFORE_A_CONTENDED_LOCK; at <= AFTER_A_CONTENDED_LOCK; at++) {
         create_locked();
         check_no_wake_is_lost(at, take_a_turn, unlock);
         weft_mutex_destroy(mutex);
     }
+    CHECK_OK(create_mutex());
+    CHECK_OK(weft_sem_init(&told_to_unlock, 0));
+    check_unlock_finds_a_joiner();
     check_no_wake_is_lost_on_a_second_wait();
+    check_only_one_takes_it(true);
+    check_only_one_takes_it(false);
+    weft_sem_destroy(&told_to_unlock);
+    weft_mutex_destroy(mutex);
 }
 
 static int take_many_turns(int64_t unused)
 {
     (void)unused;
     for (size_t i = 0; i < scaled(1000, 40); i++) {
-        if (take_a_turn(i % 3 ? WEFT_NEVER : 0) == -ETIMEDOUT)
+        if (i % 4 == 1 && weft_mutex_try_lock(mutex) == 0) {
+            turns_taken++;
+            CHECK_OK(weft_mutex_unlock(mutex));
+        } else if (take_a_turn(i % 3 ? WEFT_NEVER : 0) == -ETIMEDOUT) {
             CHECK_GE(take_a_turn(WEFT_NEVER), 0);
+        }
     }
     return 0;
 }

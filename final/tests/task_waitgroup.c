@@ -36,39 +36,45 @@ GRADED_TEST(waitgroup_counts, "7.3", 2,
     CHECK_EQ(weft_waitgroup_add(group, SIZE_MAX), -EOVERFLOW);
     CHECK_OK(weft_waitgroup_done(group));
     CHECK_OK(weft_waitgroup_wait(group));
-    CHECK_OK(weft_waitgroup_add(group, SIZE_MAX));
+    CHECK_OK(weft_waitgroup_add(group, SIZE_MAX / 2 + 1));
+    CHECK_EQ(wait_until(0), -ETIMEDOUT);
+    CHECK_OK(weft_waitgroup_add(group, SIZE_MAX / 2));
+    CHECK_EQ(weft_waitgroup_add(group, 1), -EOVERFLOW);
+    CHECK_OK(weft_waitgroup_add(group, 0));
     CHECK_EQ(wait_until(0), -ETIMEDOUT);
     weft_waitgroup_destroy(group);
     weft_waitgroup_destroy(NULL);
 }
 
-TASK_TEST(waitgroup_wakes_all_at_zero, "7.3", 3,
-          "Only the last `done` wakes, and it wakes everybody. The count may be up again by the "
-          "time that a waiter runs: should the waiter look?")
+static int add_one(int64_t unused)
 {
-    pending_call *calls[CALLER_KINDS];
-    create_with_count(2);
-    FOR_EACH_KIND (kind)
-        calls[kind] = start_waiting(kind, wait_until, WEFT_NEVER);
-    CHECK_OK(weft_waitgroup_done(group));
-    FOR_EACH_KIND (kind)
-        CHECK(is_waiting(calls[kind]));
-    CHECK_OK(weft_waitgroup_done(group));
-    CHECK_OK(weft_waitgroup_add(group, 1));
-    FOR_EACH_KIND (kind)
-        CHECK_OK(finish_call(calls[kind]));
-    weft_waitgroup_destroy(group);
+    (void)unused;
+    return weft_waitgroup_add(group, 1);
 }
 
-TASK_TEST(waitgroup_wait_can_give_up, "7.3", 2,
-          "Pass the deadline on, and pass back what the wait returns.")
+static int touch_zero(int64_t unused)
 {
-    create_with_count(1);
-    check_times_out(wait_until);
+    CHECK_OK(mark_done(unused));
+    return add_one(unused);
+}
+
+TASK_TEST(waitgroup_wait_ends_at_zero_or_gives_up, "7.3", 5,
+          "Only the last `done` wakes, and it wakes everybody. The count may be up again by the "
+          "time that a waiter runs: should the waiter look? Pass the deadline on, and pass back "
+          "what the wait returns.")
+{
+    create_with_count(2);
     pending_call *call = start_waiting(A_TASK, wait_until, WEFT_NEVER);
+    CHECK_OK(weft_waitgroup_done(group));
+    CHECK(is_waiting(call));
     cancel_call(call);
     CHECK_EQ(finish_call(call), -ECANCELED);
-    CHECK_OK(weft_waitgroup_done(group));
+
+    check_wakes_all(wait_until, touch_zero, 0);
+    check_gives_up(wait_until);
+    check_wake_stands(wait_until, touch_zero);
+    CHECK_OK(call_when_cancelled(mark_done, 0));
+    CHECK_OK(call_when_cancelled(wait_until, WEFT_NEVER));
     weft_waitgroup_destroy(group);
 }
 
@@ -92,14 +98,35 @@ GRADED_TEST(waitgroup_counts_in_a_crowd, "7.3", 1,
     weft_waitgroup_destroy(group);
 }
 
-TASK_TEST(waitgroup_loses_no_wake, "7.3", 2,
-          "The last `done` may come between your look at the count and your joining the list, "
-          "unless one hold of the lock covers both.")
+static void check_a_later_wait_is_not_ended(pause_point point)
+{
+    create_with_count(1);
+    pending_call *done = start_contending(point, wait_until, mark_done);
+    CHECK_OK(add_one(0));
+    pending_call *waiter = start_waiting(A_TASK, wait_until, WEFT_NEVER);
+    resume_call(done);
+    CHECK_OK(finish_call(done));
+    CHECK(is_waiting(waiter));
+    CHECK_OK(mark_done(0));
+    CHECK_OK(finish_call(waiter));
+    weft_waitgroup_destroy(group);
+}
+
+TASK_TEST(waitgroup_calls_are_one_step_each, "7.3", 2,
+          "Another call may come between your look at the count and what you do about it (joining "
+          "the list, changing the count, waking), unless one hold of the lock covers both.")
 {
     for (pause_point at = BEFORE_A_CONTENDED_LOCK; at <= AFTER_A_CONTENDED_LOCK; at++) {
         create_with_count(1);
         check_no_wake_is_lost(at, wait_until, mark_done);
+        CHECK_OK(add_one(0));
+        CHECK_OK(wake_a_joiner(wait_until, mark_done));
+        CHECK_OK(add_one(0));
+        check_one_of_two_fails(at, wait_until, mark_done, -EINVAL);
+        CHECK_OK(weft_waitgroup_add(group, SIZE_MAX - 1));
+        check_one_of_two_fails(at, wait_until, add_one, -EOVERFLOW);
         weft_waitgroup_destroy(group);
+        check_a_later_wait_is_not_ended(at);
     }
 }
 
@@ -122,6 +149,13 @@ static void destroy_after_the_wake(void *unused)
 {
     (void)unused;
     check_destroy_after_wake(wait_and_destroy, mark_done);
+
+    test_note("one waiter destroys the group before the other has run");
+    create_with_count(1);
+    pending_call *other = start_waiting(A_TASK, wait_until, WEFT_NEVER);
+    CHECK_OK(mark_done(0));
+    CHECK_OK(wait_and_destroy(0));
+    CHECK_OK(finish_call(other));
 }
 
 GRADED_TEST(waitgroup_is_destroyed_safely, "7.3", 2,

@@ -24,8 +24,9 @@ int weft_listen(const char *address, uint16_t *port);
  *
  * It stops accepting when the listener is shut down or closed, and then returns 0; or when the
  * calling task is cancelled, and then returns -ECANCELED. Either way it returns only after every
- * call of `serve` has, and does not close the listener. At once: -ENOTSUP outside a task or with
- * the hooks off; -EINVAL if `serve` is NULL or `listener` is not a listening socket; -ENOMEM. */
+ * connection has been served and closed, and neither closes the listener nor shuts it down. Several
+ * servers may run at once. It fails at once with -ENOTSUP unless weft_hooks_active(), as outside a
+ * task; -EINVAL if `serve` is NULL or `listener` is not a listening socket; -ENOMEM. */
 int weft_serve(int listener, weft_connection_fn serve, void *arg);
 
 WEFT_END_DECLS

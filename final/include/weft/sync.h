@@ -59,6 +59,9 @@ int weft_mutex_unlock(weft_mutex *mutex);
 typedef struct weft_cond weft_cond;
 
 int weft_cond_create(weft_cond **out);
+
+/* Allowed as soon as every waiter has been woken, even if the waits and the call that woke them
+ * have not yet returned. */
 void weft_cond_destroy(weft_cond *cond);
 
 /* Unlocks the mutex and waits for a signal, as one step. Whatever ends the wait, also a deadline or
@@ -67,7 +70,8 @@ void weft_cond_destroy(weft_cond *cond);
 int weft_cond_wait(weft_cond *cond, weft_mutex *mutex);
 int weft_cond_wait_until(weft_cond *cond, weft_mutex *mutex, weft_time deadline);
 
-/* Wake the longest waiter, or all. With no waiter they do nothing. The mutex need not be held. */
+/* Wake the longest waiter, or all who are waiting at one moment: no wait returns 0 without that.
+ * With no waiter they do nothing. The mutex need not be held. */
 void weft_cond_signal(weft_cond *cond);
 void weft_cond_broadcast(weft_cond *cond);
 
