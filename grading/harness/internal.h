@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum {
+    PAUSE_NS = 200000, // between two looks at something that is awaited
     MAX_STACKS = 128,
     MAX_FRAMES = 32,
     STOP_SIGNAL = SIGSYS // one of the few that the library's threads do not block

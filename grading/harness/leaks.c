@@ -136,7 +136,8 @@ void harness_check_threads(void)
         list_new(&leaked, "/proc/self/task", &first_threads);
         if (leaked.count == 0)
             return;
-        harness_pause("the threads that were left running have ended");
+        // Not harness_pause: this wait ends by itself, so it must not be taken for a deadlock.
+        test_sleep_ns(PAUSE_NS);
         bool quiet = true;
         for (size_t i = 0; quiet && i < leaked.count && i < MAX_SHOWN; i++)
             quiet = thread_is_asleep(leaked.numbers[i]);

@@ -18,7 +18,6 @@
 
 enum {
     SECOND = 1000000000,
-    PAUSE_NS = 200000,
     POLLING = 0x57454654
 };
 
