@@ -31,6 +31,7 @@ struct stack *harness_new_stack(const char *kind, const char *name, const char *
 struct trace {
     void **frames;
     int capacity, count;
+    bool has_left_handler;
 };
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *arg)
@@ -38,6 +39,10 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *arg)
     struct trace *trace = arg;
     int was_interrupted = 0;
     uintptr_t address = _Unwind_GetIPInfo(context, &was_interrupted);
+    if (was_interrupted && !trace->has_left_handler) {
+        trace->has_left_handler = true;
+        trace->count = 0; // so far it was our own handler, and the hook that called it
+    }
     uintptr_t start = (uintptr_t)&__ehdr_start;
     if (address > start && address < (uintptr_t)etext) {
         uintptr_t in_file = __ehdr_start.e_type == ET_DYN ? address - start : address;

@@ -46,7 +46,12 @@ class Hangs(unittest.TestCase):
         self.assertIn(DEADLOCK, self.output("waits_an_hour"))
 
     def test_a_socket_that_only_the_test_could_serve_is_no_way_out(self):
-        for name in ("accepts_nobody", "polls_its_own_connection", "fills_a_socket"):
+        for name in (
+            "accepts_nobody",
+            "polls_its_own_connection",
+            "gets_no_datagram",
+            "fills_a_socket",
+        ):
             self.assertIn(DEADLOCK, self.output(name))
 
     def test_spinning_is_told_from_waiting(self):
@@ -62,17 +67,19 @@ class Fibers(CheckoutTest):
     """On the real scheduler, whose structs the harness reads."""
 
     def test_parked_fibers_are_shown_with_their_reason(self):
-        stages = ["lab1-thread", "lab2-fiber", "lab3-scheduler"]
+        stages = [path.name for path in sorted(TOP.glob("lab[1-6]-*"))]
         for stage in stages:
             left_out = shutil.ignore_patterns("tests", "skeleton", "test_*")
             shutil.copytree(TOP / stage, self.course.path(stage), ignore=left_out)
-        self.course.path("lab3-scheduler/tests").mkdir()
-        shutil.copy(TOP / "grading/tests/c/parked.c", self.course.path("lab3-scheduler/tests"))
-        options = ["LAB=3", "FROM=solution", "VALGRIND=no", "CFLAGS=-O0"]
+        self.course.path("lab6-hook/tests").mkdir()
+        shutil.copy(TOP / "grading/tests/c/parked.c", self.course.path("lab6-hook/tests"))
+        options = ["LAB=6", "FROM=solution", "VALGRIND=no", "CFLAGS=-O0"]
         report = self.course.succeed("grade", *options, WEFT_STAGES=" ".join(stages))
         self.assertIn(DEADLOCK, report)
         fibers = report.partition('3 fibers "task", parked (a letter):\n')[2]
         self.assertRegex(fibers, r"parked.c:\d+, in await_letter", report)
+        # The signal that stops the test passes through this part of the hooks.
+        self.assertNotIn("hook_signal.c", report)
 
 
 class ManyHangs(CheckoutTest):

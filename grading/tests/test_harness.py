@@ -52,6 +52,11 @@ class Misbehaving(unittest.TestCase):
                 with self.subTest(name):
                     self.assertIn(part, self.course.tests[name]["output"])
 
+    def test_a_crash_has_one_backtrace(self):
+        output = self.course.tests["crashes"]["output"]
+        self.assertIn("through a null pointer", output)
+        self.assertEqual(output.count(", in crashes"), 1, output)
+
     def test_output_is_capped(self):
         self.assertLess(len(self.course.tests["floods"]["output"]), 4000)
         self.assertLess(len(self.report.splitlines()), 60)

@@ -1,6 +1,7 @@
 """Judging one run of one test, and putting that in words."""
 
 import os
+import re
 import signal
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -11,6 +12,7 @@ from .tools import Fault
 from .watchdog import Hang
 
 SHOWN_FINDINGS = 2
+FIRST_BACKTRACE = re.compile(r"(?:\n  .*)+")
 
 
 class Kind(Enum):
@@ -108,6 +110,11 @@ def _listed(found: list[valgrind.Finding]) -> list[str]:
     return [each.detail for each in found[:SHOWN_FINDINGS]] + [f"({more} more)"] * (more > 0)
 
 
+def _without_repeat(error: str, shown: str) -> str:
+    """Leaves out the error's first backtrace, if it is the one that has just been shown."""
+    return FIRST_BACKTRACE.sub(lambda found: "" if found[0] in shown else found[0], error, count=1)
+
+
 def locate(outcome: Outcome, log: str, has_backtrace: bool) -> Outcome:
     """Adds the source lines that a run under Valgrind gives for a crash or a leaked resource."""
     found = valgrind.findings(log)
@@ -117,7 +124,8 @@ def locate(outcome: Outcome, log: str, has_backtrace: bool) -> Outcome:
         site = "" if has_backtrace else stacks.describe_crash(valgrind.crash_site(log))
         if valgrind.saw_overflow(log):
             outcome = outcome.with_detail("The stack overflowed. Look for endless recursion.")
-        return outcome.with_detail(site, *errors[:1])
+        shown = outcome.with_detail(site)
+        return shown.with_detail(*(_without_repeat(error, shown.detail) for error in errors[:1]))
     if outcome.summary == "leaks a descriptor":
         return outcome.with_detail(*dict.fromkeys(valgrind.descriptor_origins(log)))
     return outcome.with_detail(*_listed([f for f in found if f.summary == outcome.summary]))

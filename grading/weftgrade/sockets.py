@@ -18,7 +18,7 @@ NO_PROCESS = 0  # in place of the inode of an end that is closed, or not accepte
 
 @dataclass(frozen=True)
 class End:
-    """A row of /proc/net/tcp."""
+    """A row of /proc/net/tcp, or of /proc/net/udp."""
 
     ports: tuple[str, str]  # its own, and its peer's
     state: int
@@ -26,8 +26,8 @@ class End:
     inode: int
 
 
-def _tcp_ends(process: int) -> list[End]:
-    tables = Path(f"/proc/{process}/net").glob("tcp*")
+def _ends(process: int, protocol: str) -> list[End]:
+    tables = Path(f"/proc/{process}/net").glob(f"{protocol}*")
     rows = [line.split() for table in tables for line in table.read_text().splitlines()[1:]]
     return [
         End((row[1][-4:], row[2][-4:]), int(row[3], 16), int(row[5][:2], 16), int(row[9]))
@@ -35,9 +35,8 @@ def _tcp_ends(process: int) -> list[End]:
     ]
 
 
-def _tcp_is_quiet(process: int, inodes: set[int]) -> bool:
+def _is_quiet(ends: list[End], inodes: set[int]) -> bool:
     """Nothing is waiting to be sent again, and no other program holds a connection's far end."""
-    ends = _tcp_ends(process)
     ours = [end for end in ends if end.inode in inodes]
     ports = {end.ports[0] for end in ours}
     related = [end for end in ends if ports.intersection(end.ports)]
@@ -49,14 +48,14 @@ def _tcp_is_quiet(process: int, inodes: set[int]) -> bool:
 
 def are_quiet(process: int, descriptors: list[Path]) -> bool:
     """`descriptors` are the links in /proc to all of a test's sockets."""
-    tcp = set()
+    inodes: dict[str, set[int]] = {}
     for descriptor in descriptors:
-        protocol = os.getxattr(descriptor, "system.sockprotoname")
-        if protocol.startswith(b"TCP"):
-            tcp.add(descriptor.stat().st_ino)
-        elif not protocol.startswith(b"UNIX"):
+        name = os.getxattr(descriptor, "system.sockprotoname").decode()
+        if name.startswith(("TCP", "UDP")):
+            inodes.setdefault(name[:3].lower(), set()).add(descriptor.stat().st_ino)
+        elif not name.startswith("UNIX"):
             return False
-    return not tcp or _tcp_is_quiet(process, tcp)
+    return all(_is_quiet(_ends(process, protocol), ours) for protocol, ours in inodes.items())
 
 
 def timeout_of(process: int, descriptor: int) -> float:

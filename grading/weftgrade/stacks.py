@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 from . import tools
@@ -54,7 +55,9 @@ def culprit(frames: Sequence[Frame]) -> Frame:
 
 def _worth_showing(frames: Sequence[Frame]) -> tuple[Frame, ...]:
     """When there are too many, the given code's frames go first."""
-    kept = list(dict.fromkeys(frames))
+    # Of a function that the compiler has split in two, the inner part has the line that matters.
+    calls = groupby(dict.fromkeys(frames), lambda frame: (frame.path, frame.function))
+    kept = [next(parts) for _, parts in calls]
     if len(kept) > SHOWN_FRAMES:
         kept[1:] = [frame for frame in kept[1:] if frame.path.parent.name != "given"]
     return tuple(kept[:SHOWN_FRAMES])

@@ -158,6 +158,14 @@ STUCK(polls_its_own_connection)
     CHECK_EQ(poll(&(struct pollfd){.fd = new_client(0), .events = POLLIN}, 1, -1), 1);
 }
 
+STUCK(gets_no_datagram)
+{
+    int fd = socket(AF_INET, SOCK_DGRAM, 0);
+    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    CHECK_OK(bind(fd, &address, sizeof address));
+    CHECK_EQ(recv(fd, &(char){0}, 1, 0), 1);
+}
+
 STUCK(fills_a_socket)
 {
     static char bytes[1 << 16];

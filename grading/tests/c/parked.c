@@ -1,4 +1,4 @@
-// For the real lab 3: tasks that nobody will wake.
+// For the real library: tasks that nobody will wake.
 #include "harness.h"
 
 #include <weft/park.h>
