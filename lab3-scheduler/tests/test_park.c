@@ -89,12 +89,21 @@ static void wake_before_parking(void *unused)
         on_other_thread(wake_with, &result);
         weft_yield();
         CHECK_EQ(weft_park(NULL), result);
+        CHECK_NULL(token.waiter->reason);
         CHECK_EQ(weft_park("nothing"), -EINVAL);
     }
+
+    /* As the final stage will, to cancel a task. */
+    _Atomic uint64_t cancellation = WEFT__CANCELLED;
+    token = weft_park_prepare();
+    token.waiter->cancellation = &cancellation;
+    CHECK_EQ(weft_park("the wake that weft__park_begin sends"), -ECANCELED);
+    token.waiter->cancellation = NULL;
 }
 
 GRADED_TEST(an_early_wake_is_kept, "3.6", 2,
-            "The wait is open from prepare until park returns, and at no other time.")
+            "The wait is open from prepare until park returns, and at no other time. Sleep between "
+            "weft__park_begin and weft__park_end.")
 {
     on_thread_and_in_task(wake_before_parking);
 }

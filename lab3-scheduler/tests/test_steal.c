@@ -116,7 +116,11 @@ GRADED_TEST(a_thief_tries_everyone_and_takes_one_job, "3.5", 1,
     allow_thefts = true;
     scheduler = without_threads(MAX_PROBES, false);
     weft__worker *thief = weft__here.worker = &scheduler->workers[2];
+    test_note("only the thief itself has a job");
+    weft__job own = {.fn = count_task, .stealable = true};
+    weft__enqueue(thief, &own);
     CHECK(!weft__steal(thief));
+    CHECK_PTR_EQ(weft__dequeue(thief), &own);
     for (weft__worker *victim = scheduler->workers; victim < scheduler->workers + MAX_PROBES;
          victim++) {
         if (victim == thief)

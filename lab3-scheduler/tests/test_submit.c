@@ -108,6 +108,7 @@ GRADED_TEST(submit_reports_errors, "3.2", 2,
     CHECK_EQ(weft_scheduler_submit(scheduler, 1, record, "x"), -EINVAL);
     CHECK_EQ(weft_scheduler_submit(scheduler, -2, record, "x"), -EINVAL);
     CHECK_EQ(weft_scheduler_submit_batch(scheduler, 1000000, &item, 1), -EINVAL);
+    CHECK_EQ(weft_scheduler_submit_fiber(scheduler, 0, weft_fiber_main()), -EBUSY);
     fault_alloc(FAULT_EVERY);
     CHECK_EQ(weft_scheduler_submit(scheduler, 0, record, "x"), -ENOMEM);
     fault_clear();
@@ -117,8 +118,12 @@ GRADED_TEST(submit_reports_errors, "3.2", 2,
     CHECK_EQ(weft_scheduler_submit_batch(scheduler, 0, &item, 1), -ESHUTDOWN);
     scheduler->stopped = false;
 
+    test_note("a stop has begun, but the scheduler has not stopped");
+    scheduler->stopping = true;
     CHECK_OK(weft_scheduler_submit(scheduler, 0, record, "a"));
-    run_and_expect("a");
+    CHECK_OK(weft_scheduler_submit_batch(scheduler, 0, &item, 1));
+    scheduler->stopping = false;
+    run_and_expect("ax");
 }
 
 GRADED_TEST(a_batch_is_all_or_none, "3.2", 3,

@@ -60,6 +60,52 @@ GRADED_TEST(waitlist_is_first_come_first_served, "3.7", 1,
     finish("abc");
 }
 
+/* Stand-ins for plain threads. Of every five, the last two are still waiting. */
+enum {
+    CROWD = 1000
+};
+static weft__thread_waiter crowd[CROWD];
+static weft__waitlist next_list;
+static size_t next_to_wake;
+
+static bool is_still_waiting(size_t place)
+{
+    return place % 5 >= 3;
+}
+
+/* A waiter that is woken may use its node for another wait at once. */
+static void reuse_the_woken_node(void)
+{
+    while (!is_still_waiting(next_to_wake))
+        next_to_wake++;
+    crowd[next_to_wake++].waiter.node = (weft__wait_node){.list = &next_list};
+}
+
+static void wake_a_crowd(void)
+{
+    for (size_t i = 0; i < CROWD; i++) {
+        weft__waiter *waiter = &crowd[i].waiter;
+        CHECK_OK(weft_sem_init(&crowd[i].woken, 0));
+        waiter->prepared = true;
+        waiter->ticket = is_still_waiting(i);
+        weft__waitlist_add(&list, &waiter->node, (weft_token){waiter, 1});
+    }
+    test_note("a waiter leaves from the middle of a long list");
+    weft__waitlist_leave(&crowd[CROWD / 2].waiter.node, &lock);
+    CHECK_NULL(crowd[CROWD / 2].waiter.node.list);
+
+    test_note("waking a long list, in which three waits in a row are over");
+    wrappers.before_sem_post = reuse_the_woken_node;
+    CHECK_EQ(weft__waitlist_wake_all(&list, 0), CROWD / 5 * 2);
+    wrappers.before_sem_post = NULL;
+    CHECK(weft__waitlist_is_empty(&list));
+    for (size_t i = 0; i < CROWD; i++) {
+        if (is_still_waiting(i) && crowd[i].waiter.node.list != &next_list)
+            FAIL("a node was written after its waiter had been woken");
+        weft_sem_destroy(&crowd[i].woken);
+    }
+}
+
 GRADED_TEST(waitlist_skips_waits_that_are_over, "3.7", 1,
             "A timeout has won the first wait, but its node is still there. Pass it to "
             "weft__node_dropped, keep going, and remember that its owner will call leave.")
@@ -74,6 +120,7 @@ GRADED_TEST(waitlist_skips_waits_that_are_over, "3.7", 1,
     CHECK_EQ(members[0].result, -ETIMEDOUT);
     CHECK_EQ(members[1].result, 5);
     CHECK_EQ(members[2].result, 5);
+    wake_a_crowd();
 }
 
 GRADED_TEST(one_wait_can_be_in_several_lists, "3.7", 1,

@@ -68,6 +68,14 @@ GRADED_TEST(refresh_and_reset_move_the_deadline, "4.3", 2,
     CHECK_EQ(weft_timers_next(set), 51);
     CHECK_STR_EQ(advance_to(500), "a");
     CHECK_EQ(weft_timer_reset(timer, -1, WEFT_FROM_NOW), -ENOENT);
+
+    const weft_time minute = 60 * WEFT_SECOND; // too much for an int
+    CHECK_OK(weft_timer_start(timer, minute));
+    fake_now = minute;
+    CHECK_OK(weft_timer_refresh(timer));
+    CHECK_EQ(weft_timers_next(set), 2 * minute);
+    CHECK_OK(weft_timer_reset(timer, 2 * minute, WEFT_FROM_START));
+    CHECK_EQ(weft_timers_next(set), 3 * minute);
     close_set();
 }
 

@@ -86,8 +86,19 @@ GRADED_TEST(wait_keeps_the_callers_deadline_too, "4.6", 1,
     weft__timer_driver_wait(driver, 0);
     weft__timer_driver_wait(driver, 0);
     weft__timer_driver_wait(driver, weft_after(WEFT_MILLISECOND));
+
+    test_note("a timer is due; only dispatch may collect it");
+    CHECK_OK(weft_timer_start(timer, 0));
+    weft__timer_driver_wait(driver, WEFT_NEVER);
+    CHECK_EQ(weft_timers_count(weft__timers_of(driver)), 1);
     CHECK_OK(weft_timer_cancel(timer));
     finish();
+}
+
+static void forget_earlier_waits(void *unused)
+{
+    (void)unused;
+    last_timed_wait = 0;
 }
 
 GRADED_TEST(earlier_timer_wakes_a_sleeping_worker, "4.6", 2,
@@ -95,7 +106,10 @@ GRADED_TEST(earlier_timer_wakes_a_sleeping_worker, "4.6", 2,
 {
     scheduler = scheduler_apart(1);
     timer = start_on_worker(0, HOUR, raise_flag, &fired);
+    CHECK_OK(weft_scheduler_submit(scheduler, 0, forget_earlier_waits, NULL));
     check_sleeps_for_long(sleeping_worker(scheduler, 0));
+    if (last_timed_wait > weft_timers_next(weft_scheduler_timers(scheduler, 0)))
+        FAIL("the worker means to sleep past its timer's deadline");
     CHECK_OK(weft_timer_reset(timer, WEFT_MILLISECOND, WEFT_FROM_NOW));
     WAIT_UNTIL(fired);
     finish();

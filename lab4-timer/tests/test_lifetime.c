@@ -12,8 +12,11 @@ GRADED_TEST(lifetime_ends_with_its_last_reference, "4.5", 1,
             "The creator holds the first reference. on_end may be NULL, and malloc may fail.")
 {
     CHECK_OK(weft_lifetime_create(&owner, record_name, "end"));
-    weft_lifetime_retain(owner);
-    weft_lifetime_release(owner);
+    const size_t holders = scaled(100000, 10);
+    for (size_t i = 0; i < holders; i++)
+        weft_lifetime_retain(owner);
+    for (size_t i = 0; i < holders; i++)
+        weft_lifetime_release(owner);
     CHECK_STR_EQ(names_fired(), "");
     weft_lifetime_release(owner);
     CHECK_STR_EQ(names_fired(), "end");

@@ -14,7 +14,9 @@ static void sleep_several_lengths(void *unused)
         CHECK_OK(weft_sleep(lengths[i]));
         CHECK_GE(weft_now() - began, lengths[i]);
     }
+    weft_token abandoned = weft_park_prepare();
     CHECK_OK(weft_sleep_until(INT64_MIN));
+    CHECK_EQ(weft_wake(abandoned, 0), -ESTALE);
     weft_token late = weft_park_prepare();
     CHECK_EQ(weft_park_until("a test", weft_after(WEFT_MILLISECOND)), -ETIMEDOUT);
     CHECK_EQ(weft_wake(late, 0), -ESTALE);
@@ -156,6 +158,17 @@ GRADED_TEST(wake_ends_a_long_wait_and_its_timer, "4.7", 2,
     check_sleeps_for_long(weft_thread_id(thread));
     CHECK_OK(weft_wake(token, 7));
     CHECK_OK(weft_thread_join(thread));
+}
+
+int __real_weft__timer_start_at(weft_timer *timer, weft_time deadline);
+
+int __wrap_weft__timer_start_at(weft_timer *timer, weft_time deadline)
+{
+    const weft__stack *stack = weft__here.task ? &weft__here.task->fiber.stack : NULL;
+    if (stack && (uintptr_t)timer->arg - (uintptr_t)stack->bottom < stack->size)
+        FAIL("the timer's argument points into the task's stack, which the final stage may copy "
+             "away");
+    return __real_weft__timer_start_at(timer, deadline);
 }
 
 static void park_until(void *deadline)
