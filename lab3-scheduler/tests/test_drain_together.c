@@ -129,7 +129,8 @@ GRADED_TEST(an_idle_worker_steals_sleeps_and_dispatches, "3.3", 1,
             "Follow the handout's four steps, whether the worker is drained or only idle.")
 {
     create_scheduler();
-    has_loot = probes[0].event_registered = true;
+    has_loot = true;
+    probes[0].event_registered = true;
     check_waits(weft_scheduler_run, "the worker has a pending event", drain_the_others);
     CHECK_EQ(tasks_done, 1);
 
