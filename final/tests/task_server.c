@@ -175,21 +175,28 @@ TASK_TEST(server_stops_and_waits_for_its_connections, "7.4", 5,
     enum {
         SHUT_DOWN,
         CLOSE,
+        CLOSE_AND_REUSE,
         CANCEL,
         SHUT_DOWN_THEN_CANCEL,
         WAYS
     };
-    const char *names[] = {"shutdown", "close", "cancellation", "shutdown, then cancellation"};
+    const char *names[] = {"shutdown", "close",
+                           "close, after which a new listener has the same number", "cancellation",
+                           "shutdown, then cancellation"};
     for (int way = 0; way < WAYS; way++) {
         test_note("stopping by %s", names[way]);
         open_listener();
         pending_call *server = start_waiting(A_TASK, serve, way == SHUT_DOWN);
         int client = connect_client();
         CHECK(ask(client, 1));
+        CHECK(is_waiting(server));
         if (way == CANCEL)
             cancel_call(server);
         else
-            CHECK_OK(way == CLOSE ? close(listener) : shutdown(listener, SHUT_RDWR));
+            CHECK_OK(way == CLOSE || way == CLOSE_AND_REUSE ? close(listener)
+                                                            : shutdown(listener, SHUT_RDWR));
+        if (way == CLOSE_AND_REUSE)
+            open_listener();
         CHECK_OK(weft_sleep(A_MOMENT));
         CHECK(ask(client, 2));
         if (way == SHUT_DOWN_THEN_CANCEL)
@@ -199,7 +206,7 @@ TASK_TEST(server_stops_and_waits_for_its_connections, "7.4", 5,
         int result = finish_call(server);
         bool was_cancelled = way == CANCEL || (way == SHUT_DOWN_THEN_CANCEL && result != 0);
         CHECK_EQ(result, was_cancelled ? -ECANCELED : 0);
-        if (way == CANCEL)
+        if (way == CANCEL || way == CLOSE_AND_REUSE)
             check_still_listening();
         else if (way != CLOSE)
             CHECK_OK(close(listener));

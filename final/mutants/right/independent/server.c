@@ -62,7 +62,7 @@ int weft_serve(int listener, weft_connection_fn serve, void *arg)
         if (fd >= 0) {
             start_client((client){fd, serve, arg, group});
         } else if (errno != ECONNABORTED && errno != ECANCELED) {
-            if (!listening(listener))
+            if (errno == EBADF || !listening(listener))
                 break;
             usleep(5000);
         }
