@@ -7,10 +7,11 @@ import threading
 import time
 import unittest
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest import mock
 
 from checkout import TOP, Checkout, CheckoutTest
-from weftgrade.procfs import Thread
+from weftgrade.procfs import SYSCALLS, Thread
 from weftgrade.watchdog import Watchdog
 
 DEADLOCK = "nothing is left that could wake one"
@@ -124,3 +125,13 @@ class Charging(unittest.TestCase):
     def test_a_slow_tool_allows_more_computing_but_no_more_sleep(self):
         self.assertEqual(self.seconds_allowed(1, slowdown=6), 60)
         self.assertEqual(self.seconds_allowed(0, "S", slowdown=6), 10)
+
+
+class Vanishing(unittest.TestCase):
+    def test_a_test_that_ends_while_its_sleep_is_read_is_no_hang(self):
+        nanosleep = next(number for number, name in SYSCALLS.items() if name == "nanosleep")
+        with TemporaryDirectory() as folder, mock.patch("weftgrade.procfs.threads_below") as below:
+            Path(folder, "syscall").write_text(f"{nanosleep} 0x10 0 0 0 0 0")
+            Path(folder, "mem").touch()
+            below.return_value = [Thread(1, Path(folder), "S", 0, 0)]
+            self.assertIsNone(Watchdog(1, limit=10, horizon=10).look())

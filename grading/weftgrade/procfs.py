@@ -36,6 +36,7 @@ TIMESPEC_ARGUMENT = {
     "epoll_pwait2": 3,
 }
 FUTEX_WAIT, FUTEX_COMMAND, FUTEX_CLOCK_REALTIME, TIMER_ABSTIME = 0, 0x7F, 0x100, 1
+TIMESPEC = struct.Struct("qq")
 SIGALRM_BIT = 1 << 13
 POLLING = 0x57454654  # harness_pause puts this in an argument that nanosleep ignores
 QUIET_FILE = re.compile(r"pipe:|socket:|anon_inode:\[event(fd|poll)\]|/dev/null$|/(?!dev/)")
@@ -82,7 +83,10 @@ def _timespec(thread: Thread, address: int) -> float:
     if not address:
         return math.inf
     with open(thread.path / "mem", "rb", buffering=0) as memory:
-        seconds, nanoseconds = struct.unpack("qq", os.pread(memory.fileno(), 16, address))
+        content = os.pread(memory.fileno(), TIMESPEC.size, address)
+    if len(content) < TIMESPEC.size:
+        raise ProcessLookupError("it has ended since its memory was opened")
+    seconds, nanoseconds = TIMESPEC.unpack(content)
     return float(seconds + nanoseconds / 1e9)
 
 
