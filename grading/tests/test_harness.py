@@ -13,6 +13,7 @@ EXPECTED = {
     "loses_memory": ["leaks memory", "4 bytes", "lab1-box/solution/box.c:16, in box_new"],
     "keeps_memory": ["leaks memory", "still reachable"],
     "uses_freed_memory": ["has a memory error", "writes 4 bytes in memory that has been freed"],
+    "dies_of_an_overflow": ["has a memory error", "writes 4 bytes past the end of a block"],
     "leaks_a_stack": ["leaks a stack", "misbehaving.c"],
     "leaks_a_descriptor": ["leaks a descriptor", "[eventfd]", "in leaks_a_descriptor"],
     "leaves_a_thread_running": ["leaks a thread", "still running", "in leaves_a_thread_running"],

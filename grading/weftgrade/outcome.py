@@ -98,7 +98,10 @@ def _ending(run: Run) -> Outcome:
 
 def judge(run: Run) -> Outcome:
     outcome = _ending(run)
-    if outcome.kind is Kind.PASSED and (found := valgrind.findings(run.valgrind_log)):
+    found = valgrind.findings(run.valgrind_log)
+    if outcome.kind is not Kind.PASSED:  # it had no chance to free things, but may be corrupted
+        found = [each for each in found if each.summary == valgrind.MEMORY_ERROR]
+    if found and outcome.kind in (Kind.PASSED, Kind.EXIT, Kind.CRASH):
         outcome = Outcome(Kind.FINDING, found[0].summary).with_detail(*_listed(found))
     elif outcome.is_failure and outcome.kind not in (Kind.TODO, Kind.RESOURCE_LEAK) and run.note:
         outcome = outcome.with_detail(f"While: {run.note}")

@@ -208,3 +208,13 @@ BAD(misspells_a_fault)
 {
     fault_call("mmapp", 1, ENOMEM);
 }
+
+// As when an overflow reaches Valgrind's own records, and it gives up.
+BAD(dies_of_an_overflow)
+{
+    kept = malloc(sizeof(int));
+    kept[1] = 1;
+    if (under_valgrind())
+        _exit(1);
+    free(kept);
+}
