@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from .course import all_stages
 from .settings import Settings
 from .tools import compiler, option, read_text, run
 
@@ -63,7 +64,7 @@ def unlisted_calls() -> Iterator[str]:
 
 
 def lint_docs(settings: Settings) -> int:
-    folders = [Path("grading"), *(stage.path for stage in settings.stages)]
+    folders = [Path("grading"), *(stage.path for stage in all_stages())]
     sources = [path for folder in folders for path in folder.rglob("*") if path.suffix in SOURCES]
     known = {name for path in sources for name in NAME.findall(read_text(path))}
     libweft = option("LIBWEFT").split()
