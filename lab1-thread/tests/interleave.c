@@ -105,6 +105,11 @@ void check_all_destroyed(void)
         FAIL("a mutex or a condition variable was initialised and never destroyed");
 }
 
+void excuse_undestroyed(void)
+{
+    undestroyed = 0;
+}
+
 static void check_allowed(const void *object, const char *call)
 {
     if ((uintptr_t)object >= forbidden_start && (uintptr_t)object < forbidden_end)
@@ -254,13 +259,12 @@ static bool cut_short_until(pthread_mutex_t *mutex, const struct timespec *until
     weft_time end = until->tv_sec < 0 ? 0 : weft__from_seconds(until->tv_sec, until->tv_nsec);
     if (is_soon(end, CLOCK_MONOTONIC) || is_soon(end, CLOCK_REALTIME))
         short_wait();
-    if (cut_short(mutex, result))
-        return true;
+    bool early = cut_short(mutex, result);
     if (!pretended_now)
-        return false;
+        return early;
     if (end > pretended_now)
-        pretended_now = end;
-    *result = ETIMEDOUT;
+        pretended_now += (end - pretended_now) / (early ? 2 : 1);
+    *result = early ? 0 : ETIMEDOUT;
     return true;
 }
 

@@ -47,11 +47,14 @@ void forbid_short_waits(void);
 void forbid_wall_clock(void);
 
 /* From now on the monotonic clock is a pretended one, which starts at `nanoseconds`. Each reading
- * takes a microsecond, and a timed wait does not sleep, but moves the clock on to its end. */
+ * takes a microsecond, and a timed wait does not sleep, but moves the clock on to its end, or
+ * half way there if it wakes spuriously. */
 void pretend_time(int64_t nanoseconds);
 
-/* Every mutex and condition variable that any thread has initialised has been destroyed. */
+/* Every mutex and condition variable that any thread has initialised has been destroyed,
+ * but for those from before excuse_undestroyed. */
 void check_all_destroyed(void);
+void excuse_undestroyed(void);
 
 /* The next thread that is created runs first() before anything else, and its creator runs then()
  * before pthread_create returns. Either may be NULL. */

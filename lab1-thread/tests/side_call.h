@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "harness.h"
+#include "interleave.h"
 
 typedef struct side_call {
     int (*function)(void);
@@ -58,6 +59,26 @@ static inline void side_block(side_call *call, int (*function)(void))
     side_settle(call);
     if (call->returned)
         FAIL("the call returned %d when it should have slept", call->result);
+}
+
+static side_call latecomer;
+static int (*latecomer_function)(void);
+
+static inline void start_the_latecomer(void)
+{
+    side_start(&latecomer, latecomer_function);
+    side_settle(&latecomer);
+}
+
+/* Another thread calls `late` in the nth gap of `call`, which must not leave it asleep. Gives the
+ * result of `late`. */
+static inline int side_run_in_gap(unsigned nth, void (*call)(void), int (*late)(void))
+{
+    latecomer_function = late;
+    rival_in_gap(nth, start_the_latecomer);
+    call();
+    rival_finish();
+    return side_finish(&latecomer);
 }
 
 /* A thread that polls goes to sleep again and again. One that waits does so once. */

@@ -194,8 +194,18 @@ static void check_only_usr1_is_blocked(void *unused)
     CHECK(!is_blocked(SIGINT));
 }
 
+static void try_to_create(void)
+{
+    weft_thread *thread;
+    int error = weft_thread_create(&thread, check_whole_mask, &(bool){false}, &blocking);
+    fault_clear();
+    check_only_usr1_is_blocked(NULL);
+    if (!error)
+        CHECK_OK(weft_thread_join(thread));
+}
+
 GRADED_TEST(signal_mask_of_the_creator_is_kept, "1.5", 2,
-            "Put back the mask that the creator had, also when pthread_create fails.")
+            "Put back the mask that the creator had, also when create fails, at any step.")
 {
     block(SIGUSR1);
     run_thread(check_whole_mask, false, &blocking);
@@ -209,6 +219,15 @@ GRADED_TEST(signal_mask_of_the_creator_is_kept, "1.5", 2,
     fault_call("pthread_create", 1, EAGAIN);
     CHECK_EQ(weft_thread_create(&thread, check_whole_mask, NULL, &blocking), -EAGAIN);
     check_only_usr1_is_blocked(NULL);
+
+    test_note("create fails before it gets to pthread_create");
+    CHECK_EQ(weft_thread_create(&thread, NULL, NULL, &blocking), -EINVAL);
+    fault_call("pthread_cond_init", 1, ENOMEM);
+    try_to_create();
+    for (unsigned nth = 1; nth <= 4; nth++) {
+        fault_alloc(nth);
+        try_to_create();
+    }
 }
 
 static side_call other_creator;

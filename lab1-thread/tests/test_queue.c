@@ -133,6 +133,23 @@ GRADED_TEST(queue_create_fails_cleanly, "1.6", 2,
     }
 }
 
+static atomic_int last_pushed;
+static atomic_uint popped_set;
+
+static int push_the_next(void)
+{
+    return push_number(++last_pushed);
+}
+
+static int pop_into_the_set(void)
+{
+    int number = pop_number();
+    if (number < 1 || number > last_pushed || (popped_set >> number & 1))
+        FAIL("pop gave %d, which was never pushed or has been popped before", number);
+    popped_set |= 1U << number;
+    return 0;
+}
+
 /* Three threads sleep in `blocked`, and three calls of `enabler` in a row must free them all. */
 static void check_wakes_all(int (*blocked)(void), int (*enabler)(void))
 {
@@ -162,22 +179,29 @@ static int push_with_false_alarms(void)
 }
 
 GRADED_TEST(queue_pop_sleeps_while_empty, "1.6", 3,
-            "Every push, of either kind, must wake a popper, which must then look again.")
+            "Every push, of either kind, must wake a popper, which must then look again, also for "
+            "the place of the oldest item.")
 {
     make_queue(3, 0);
     check_wakes_all(pop_with_false_alarms, push_7);
     check_wakes_all(pop_number, try_push_7);
+    check_wakes_all(pop_into_the_set, push_the_next);
     CHECK_EQ(try_pop_number(), -EAGAIN);
     weft_queue_destroy(queue);
 }
 
 GRADED_TEST(queue_push_sleeps_while_full, "1.6", 3,
-            "Every pop, of either kind, must wake a pusher, which must then look again.")
+            "Every pop, of either kind, must wake a pusher, which must then look again, also for "
+            "the place of the free slot.")
 {
     make_queue(3, 3);
     check_wakes_all(push_with_false_alarms, pop_number);
     check_wakes_all(push_7, try_pop_number);
+    check_wakes_all(push_the_next, try_pop_number);
     CHECK_EQ(try_push_7(), -EAGAIN);
+    for (int i = 0; i < 3; i++)
+        pop_into_the_set();
+    CHECK_OK(push_7());
     weft_queue_destroy(queue);
 }
 
@@ -195,7 +219,7 @@ static void count_a_pop(void)
     successes += result >= 0;
 }
 
-GRADED_TEST(queue_calls_are_atomic, "1.6", 3,
+GRADED_TEST(queue_calls_are_atomic, "1.6", 2,
             "Between checking for room, or for an item, and using it, nobody else may get in.")
 {
     make_queue(1, 0);
@@ -218,6 +242,18 @@ GRADED_TEST(queue_calls_are_atomic, "1.6", 3,
         rival_finish();
         CHECK_EQ(try_pop_number(), 8);
     }
+    weft_queue_destroy(queue);
+}
+
+GRADED_TEST(queue_wakes_a_latecomer, "1.6", 1,
+            "A thread begins to wait in the middle of your call. Does the signal come after that?")
+{
+    make_queue(1, 0);
+    for (unsigned gap = 1; gap <= GAPS; gap++)
+        CHECK_EQ(side_run_in_gap(gap, count_a_push, pop_number), 7);
+    CHECK_OK(push_7());
+    for (unsigned gap = 1; gap <= GAPS; gap++)
+        CHECK_OK(side_run_in_gap(gap, count_a_pop, push_7));
     weft_queue_destroy(queue);
 }
 
@@ -306,7 +342,7 @@ GRADED_TEST(queue_serves_many_threads, "1.6", 2,
     weft_queue_destroy(queue);
 }
 
-GRADED_TEST(close_keeps_what_was_pushed, "1.7", 3,
+GRADED_TEST(close_keeps_what_was_pushed, "1.7", 2,
             "A push fails once the queue is closed; a pop only once it is also empty.")
 {
     make_queue(2, 2);
@@ -379,6 +415,18 @@ GRADED_TEST(close_wakes_every_pusher, "1.7", 2, "Pushers sleep too, and must not
 static void close_queue(void)
 {
     weft_queue_close(queue);
+}
+
+GRADED_TEST(close_wakes_a_latecomer, "1.7", 1,
+            "A thread begins to wait in the middle of close. Set the flag before you wake anyone.")
+{
+    for (unsigned gap = 1; gap <= GAPS; gap++) {
+        for (int items = 0; items < 2; items++) {
+            make_queue(1, items);
+            CHECK_EQ(side_run_in_gap(gap, close_queue, items ? push_7 : pop_number), -EPIPE);
+            weft_queue_destroy(queue);
+        }
+    }
 }
 
 static void push_and_close(void)

@@ -68,7 +68,7 @@ GRADED_TEST(sem_reports_errors, "1.1", 2,
     check_all_destroyed();
 }
 
-GRADED_TEST(sem_wakes_a_sleeper_for_each_post, "1.1", 4,
+GRADED_TEST(sem_wakes_a_sleeper_for_each_post, "1.1", 3,
             "A waiter sleeps; it does not spin or poll. If posts come faster than sleepers wake, "
             "does each post still wake somebody?")
 {
@@ -84,6 +84,15 @@ GRADED_TEST(sem_wakes_a_sleeper_for_each_post, "1.1", 4,
     release_woken_threads();
     for (int i = 0; i < 6; i++)
         side_finish(&waiters[i]);
+    finish_with(0);
+}
+
+GRADED_TEST(sem_wakes_a_latecomer, "1.1", 1,
+            "A thread begins to wait in the middle of your post. Does the signal come after that?")
+{
+    CHECK_OK(weft_sem_init(&sem, 0));
+    for (unsigned gap = 1; gap <= GAPS; gap++)
+        side_run_in_gap(gap, post, wait_plainly);
     finish_with(0);
 }
 
@@ -231,7 +240,8 @@ GRADED_TEST(timed_wait_follows_the_monotonic_clock, "1.2", 2,
 }
 
 GRADED_TEST(timed_wait_ends_at_its_deadline, "1.2", 1,
-            "Pass the deadline on to the nanosecond, however far away it is. The clock in this "
+            "Pass the same deadline on each time, to the nanosecond, however far away it is. The "
+            "clock in this "
             "test is a pretended one, so the speed of the machine plays no part.")
 {
     const weft_time start = 1000 * WEFT_SECOND + WEFT_SECOND / 2, day = 86400 * WEFT_SECOND;

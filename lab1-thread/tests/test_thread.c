@@ -187,14 +187,16 @@ GRADED_TEST(thread_names_are_copied_and_cut, "1.3", 3,
 }
 
 struct identity {
-    char name[8];
+    char name[16];
     weft_thread *handle, *self;
 };
+
+static pthread_barrier_t all_created;
 
 static void introduce(void *arg)
 {
     struct identity *identity = arg;
-    WAIT_UNTIL(may_end);
+    pthread_barrier_wait(&all_created);
     identity->self = weft_thread_self();
     CHECK_EQ(weft_thread_id(NULL), test_thread_id());
     CHECK_STR_EQ(weft_thread_name(NULL), identity->name);
@@ -202,16 +204,20 @@ static void introduce(void *arg)
     CHECK_EQ(weft_thread_id(identity->handle), test_thread_id());
 }
 
-GRADED_TEST(thread_knows_itself, "1.3", 2, "Each thread needs its own copy of `self`.")
+GRADED_TEST(thread_knows_itself, "1.3", 2,
+            "Each thread needs its own copy of `self`, however many there are.")
 {
-    struct identity all[] = {{.name = "ann"}, {.name = "bo"}, {.name = "cy"}};
-    for (int i = 0; i < 3; i++) {
+    static struct identity all[150];
+    int count = (int)scaled(sizeof all / sizeof *all, 3);
+    CHECK_OK(pthread_barrier_init(&all_created, NULL, (unsigned)count + 1));
+    for (int i = 0; i < count; i++) {
+        snprintf(all[i].name, sizeof all[i].name, "no%d", i);
         weft_thread_options options = {.name = all[i].name};
         CHECK_OK(weft_thread_create(&all[i].handle, introduce, &all[i], &options));
     }
     CHECK_NULL(weft_thread_self());
-    may_end = true;
-    for (int i = 0; i < 3; i++) {
+    pthread_barrier_wait(&all_created);
+    for (int i = 0; i < count; i++) {
         CHECK_OK(weft_thread_join(all[i].handle));
         CHECK_NOT_NULL(all[i].self);
     }
@@ -309,6 +315,10 @@ GRADED_TEST(thread_create_fails_cleanly, "1.3", 3,
             "On each way out: is the error negative, *out untouched, and everything freed?")
 {
     weft_thread *const untouched = (weft_thread *)&seen_id;
+    /* What the first call sets up for the whole process may stay. */
+    CHECK_OK(weft_thread_create(&thread, end_at_once, NULL, NULL));
+    CHECK_OK(weft_thread_join(thread));
+    excuse_undestroyed();
     thread = untouched;
     CHECK_EQ(weft_thread_create(NULL, end_at_once, NULL, NULL), -EINVAL);
     CHECK_EQ(weft_thread_create(&thread, NULL, NULL, NULL), -EINVAL);
@@ -325,6 +335,8 @@ GRADED_TEST(thread_create_fails_cleanly, "1.3", 3,
             break;
     }
     CHECK_OK(weft_thread_join(thread));
+    test_note("every thread has been joined");
+    check_all_destroyed();
 }
 
 static void outlive_handle(void *unused)

@@ -40,8 +40,8 @@ static void entry(void)
     }
 }
 
-/* Side `number` will call function() for ever, on a stack with a faulting page at each end. */
-static void make_side(int number, size_t size, void (*function)(void))
+/* Side `number` will begin with start_at(), on a stack with a faulting page at each end. */
+static void make_side_at(int number, size_t size, void (*start_at)(void))
 {
     struct side *side = &sides[number];
     size_t page = weft__page_size();
@@ -50,8 +50,14 @@ static void make_side(int number, size_t size, void (*function)(void))
     side->stack = (weft__stack){.bottom = start + page, .size = size};
     weft__annotate_stack_alloc(&side->stack);
     weft__sanitizer_start(&side->sanitizer, &side->stack);
+    weft__context_make(&side->context, side->stack.bottom, size, start_at);
+}
+
+/* Side `number` will call function() for ever. */
+static void make_side(int number, size_t size, void (*function)(void))
+{
     body = function;
-    weft__context_make(&side->context, side->stack.bottom, size, entry);
+    make_side_at(number, size, entry);
 }
 
 static void drop_side(int number)
@@ -93,7 +99,7 @@ static void pass_on(void)
     CHECK_EQ(current, me);
 }
 
-GRADED_TEST(contexts_are_independent, "2.1", 4,
+GRADED_TEST(contexts_are_independent, "2.1", 3,
             "Many contexts are suspended at once, and some have not started. Does each have its "
             "own place for its registers, and does that place last?")
 {
@@ -113,6 +119,26 @@ static void change_sides(void)
     go_to(!current);
 }
 
+static void entry_of_side_2(void)
+{
+    visits += 100;
+    entry();
+}
+
+GRADED_TEST(
+    each_context_has_its_own_entry, "2.1", 1,
+    "Another context may be made before this one first runs. Where is entry kept meanwhile?")
+{
+    make_side(1, 64 * KIB, change_sides);
+    make_side_at(2, 64 * KIB, entry_of_side_2);
+    go_to(1);
+    CHECK_EQ(visits, 1);
+    go_to(2);
+    CHECK_EQ(visits, 102);
+    drop_side(1);
+    drop_side(2);
+}
+
 static void keep_registers(void)
 {
     check_registers_across(change_sides, 1000 * (current + 1) + visits);
@@ -129,9 +155,9 @@ GRADED_TEST(
     drop_side(1);
 }
 
-static void round_upward(void)
+static void round_by_side(void)
 {
-    check_rounding(FE_UPWARD);
+    check_rounding(current == 1 ? FE_UPWARD : FE_DOWNWARD);
     go_to(0);
 }
 
@@ -139,13 +165,16 @@ GRADED_TEST(context_has_its_own_rounding_mode, "2.1", 2,
             "A context starts with the mode of make's caller. What captures that, and when?")
 {
     fesetround(FE_UPWARD);
-    make_side(1, 64 * KIB, round_upward);
+    make_side(1, 64 * KIB, round_by_side);
     fesetround(FE_DOWNWARD);
+    make_side(2, 64 * KIB, round_by_side);
     for (int i = 0; i < 2; i++) {
         go_to(1);
         check_rounding(FE_DOWNWARD);
+        go_to(2);
     }
     drop_side(1);
+    drop_side(2);
 }
 
 static void check_the_mask(void)

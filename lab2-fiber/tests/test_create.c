@@ -44,9 +44,10 @@ GRADED_TEST(new_fiber_is_ready, "2.4", 3,
             "Create copies the name, cut to fit, rounds the stack's size, and runs nothing.")
 {
     char name[] = "abcdefghijklmnopqrstuvwxyz0123456789";
-    weft_fiber *plain = new_fiber(step, "!"), *named, *zeroed;
+    weft_fiber *plain = new_fiber(step, "!"), *named, *tiny, *zeroed;
     weft_fiber_options options = {.name = name, .stack_size = 256 * KIB - 1};
     CHECK_OK(weft_fiber_create(&named, step, "!", &options));
+    CHECK_OK(weft_fiber_create(&tiny, step, "!", &(weft_fiber_options){.stack_size = 1}));
     CHECK_OK(weft_fiber_create(&zeroed, step, "!", &(weft_fiber_options){0}));
     name[0] = '?';
 
@@ -58,11 +59,13 @@ GRADED_TEST(new_fiber_is_ready, "2.4", 3,
     CHECK_STR_EQ(weft_fiber_name(named), "abcdefghijklmnopqrstuvwxyz01234");
     CHECK_EQ(plain->stack.size, WEFT_STACK_DEFAULT);
     CHECK_EQ(named->stack.size, 256 * KIB);
+    CHECK_EQ(tiny->stack.size, weft__stack_round(1));
     check_guarded(&named->stack);
     CHECK_NE(weft_fiber_id(plain), 0);
     CHECK_NE(weft_fiber_id(plain), weft_fiber_id(named));
     weft_fiber_destroy(plain);
     weft_fiber_destroy(named);
+    weft_fiber_destroy(tiny);
     weft_fiber_destroy(zeroed);
     check_name_is_kept("");
     check_name_is_kept("100%s");

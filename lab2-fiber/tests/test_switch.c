@@ -72,8 +72,12 @@ GRADED_TEST(yield_goes_to_the_latest_resumer, "2.5", 4,
     CHECK_STR_EQ(trail(), "bababba");
     CHECK_STATE(b, TERM);
     CHECK_NULL(b->resumer);
+
+    test_note("a suspended fiber and a finished one are destroyed");
+    CHECK_EQ(weft_fiber_count(), 2);
     weft_fiber_destroy(a);
     weft_fiber_destroy(b);
+    CHECK_EQ(weft_fiber_count(), 0);
     CHECK_STR_EQ(trail(), "bababba");
 }
 
@@ -458,15 +462,18 @@ GRADED_TEST(reset_can_be_called_by_any_fiber, "2.7", 1,
 }
 
 GRADED_TEST(reset_runs_a_new_function, "2.7", 2,
-            "The fiber gets a new id, function and argument, and keeps its name and its stack.")
+            "The fiber gets a new id, function and argument, and keeps its name and its stack, "
+            "which needs no clearing.")
 {
-    CHECK_OK(weft_fiber_create(&a, step, "1", &(weft_fiber_options){.name = "again"}));
+    weft_fiber_options options = {.name = "again", .stack_size = 1024 * KIB};
+    CHECK_OK(weft_fiber_create(&a, step, "1", &options));
     resume_a();
     uint64_t first_id = weft_fiber_id(a);
     CHECK_OK(weft_fiber_reset(a, step_twice, "2"));
     CHECK_STATE(a, READY);
     CHECK_NE(weft_fiber_id(a), first_id);
     CHECK_STR_EQ(weft_fiber_name(a), "again");
+    CHECK_LE(resident_pages(&a->stack) * weft__page_size(), 256 * KIB);
     resume_a();
     finish_fiber(a);
     CHECK_STR_EQ(trail(), "122");
