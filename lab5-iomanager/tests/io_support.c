@@ -81,6 +81,19 @@ void raise_generation(int fd)
     weft__unlock(&entry->lock);
 }
 
+_Thread_local void (*syscall_spy)(long number, const long *arguments);
+
+long __real_weft__syscall(long number, long a, long b, long c, long d, long e, long f);
+long __wrap_weft__syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    int error = fault_poll_syscall(number);
+    if (error)
+        return -error;
+    if (syscall_spy)
+        syscall_spy(number, (const long[]){a, b, c, d, e, f});
+    return __real_weft__syscall(number, a, b, c, d, e, f);
+}
+
 void end_watch(void *arg, int result)
 {
     watch *watch = arg;
@@ -93,6 +106,7 @@ void end_watch(void *arg, int result)
 void wait_as_task(void *arg)
 {
     watch *watch = arg;
+    watch->waiter = weft__waiter_self();
     watch->thread = test_thread_id();
     end_watch(watch, weft_io_wait(ours, watch->event, WEFT_NEVER));
 }
@@ -223,6 +237,12 @@ void report_readable(void)
 {
     weft__fd_ref ref = ref_to(ours);
     weft__io_ready(&ref, EPOLLIN);
+}
+
+void report_readable_as_job(void *unused)
+{
+    (void)unused;
+    report_readable();
 }
 
 void forget_by_hand(void)

@@ -27,12 +27,16 @@ weft__fd_ref ref_to(int fd);
 // What weft_io_forget does first, for the tasks that come before it.
 void raise_generation(int fd);
 
+// If set, it sees each system call that this thread makes through sys.h, before the kernel does.
+extern _Thread_local void (*syscall_spy)(long number, const long *arguments);
+
 // One wait for `ours`, by a task or a callback.
 typedef struct watch {
     int event;
     atomic_int thread; // set just before the wait begins
     atomic_int ends;   // how often it has ended
     int result, worker;
+    weft__waiter *waiter; // a task's
 } watch;
 
 // Tasks that begin the wait, and the callback that ends it. Each takes a watch.
@@ -65,6 +69,9 @@ bool rival_came(void);
 // Rivals. The first reports that `ours` is readable; the second does what weft_io_forget does.
 void report_readable(void);
 void forget_by_hand(void);
+
+// The first again, for a task or a thread.
+void report_readable_as_job(void *unused);
 
 // weft__side_wake, under the lock.
 bool wake_side(int event, int result);

@@ -1,7 +1,7 @@
 // Task 5.5: callbacks.
 #include "io_support.h"
 
-static watch reader = {.event = WEFT_READ}, writer = {.event = WEFT_WRITE};
+static watch reader = {.event = WEFT_READ}, writer = {.event = WEFT_WRITE | WEFT_DRAINED};
 
 GRADED_TEST(callback_runs_once_beside_parked_tasks, "5.5", 2,
             "Events are one-shot: weft__side_wake takes the callback out of its side.")
@@ -10,9 +10,9 @@ GRADED_TEST(callback_runs_once_beside_parked_tasks, "5.5", 2,
     fill_buffer();
     weft_scheduler *scheduler = scheduler_here();
     watch task = {.event = WEFT_READ}, later = {.event = WEFT_READ};
+    begin_here(scheduler, wait_as_task, &task);
     begin_here(scheduler, wait_as_callback, &reader);
     begin_here(scheduler, wait_as_callback, &writer);
-    begin_here(scheduler, wait_as_task, &task);
     send_byte();
     drain_buffer();
     CHECK_OK(weft_scheduler_run(scheduler));
@@ -22,12 +22,13 @@ GRADED_TEST(callback_runs_once_beside_parked_tasks, "5.5", 2,
     CHECK_ENDED(writer, 0);
     CHECK_ENDED(task, 0);
 
-    test_note("the callback gets the result that its side was woken with");
+    test_note("the callback gets the result that its side was woken with, even once forgotten");
     receive_byte();
     scheduler = scheduler_here();
     reader.ends = 0;
     begin_here(scheduler, wait_as_callback, &reader);
     CHECK(wake_side(WEFT_READ, -ECANCELED));
+    raise_generation(ours);
     weft_scheduler_destroy(scheduler);
     CHECK_ENDED(reader, -ECANCELED);
     close_pair();
@@ -83,9 +84,16 @@ GRADED_TEST(callback_goes_home_from_any_thread, "5.5", 2,
     CHECK(wake_side(WEFT_READ, -ECANCELED));
     quick_worker = 0;
     WAIT_UNTIL(reader.ends);
-    weft_scheduler_destroy(scheduler);
     CHECK_ENDED(reader, -ECANCELED);
     CHECK_EQ(reader.worker, 1);
+
+    test_note("another worker sees the event");
+    watch second = {.event = WEFT_READ};
+    begin_apart(scheduler, 1, wait_as_callback, &second);
+    CHECK_OK(weft_scheduler_submit(scheduler, 0, report_readable_as_job, NULL));
+    WAIT_UNTIL(second.ends);
+    CHECK_EQ(second.worker, 1);
+    weft_scheduler_destroy(scheduler);
 
     scheduler = scheduler_here();
     reader.ends = 0;

@@ -48,8 +48,10 @@ GRADED_TEST(cancel_all_ends_both_directions, "5.6", 2,
             "In `a || b`, b may never run. One waiter of either kind is enough for a result of 0.")
 {
     begin_all_four();
+    weft__fd_ref ref = ref_to(ours);
     CHECK_OK(weft_io_cancel_all(ours));
     CHECK_EQ(weft_io_cancel_all(ours), -ENOENT);
+    CHECK(!weft__fd_ref_is_stale(&ref));
     CHECK_OK(weft_scheduler_run(scheduler));
     check_all_four_ended(-ECANCELED, -ECANCELED);
 
@@ -65,7 +67,7 @@ GRADED_TEST(delete_silences_only_the_callback, "5.6", 2,
             "Tasks go on waiting. A callback that is already queued can no longer be deleted.")
 {
     begin_all_four();
-    CHECK_OK(weft_io_delete(ours, WEFT_READ));
+    CHECK_OK(weft_io_delete(ours, WEFT_READ | WEFT_DRAINED));
     CHECK_EQ(weft_io_delete(ours, WEFT_READ), -ENOENT);
     CHECK_OK(weft_io_cancel(ours, WEFT_WRITE));
     CHECK_EQ(weft_io_delete(ours, WEFT_WRITE), -ENOENT);
@@ -76,6 +78,14 @@ GRADED_TEST(delete_silences_only_the_callback, "5.6", 2,
     CHECK_EQ(read_callback.ends, 0);
     CHECK_ENDED(reader, 0);
     CHECK_ENDED(write_callback, -ECANCELED);
+
+    test_note("the other direction");
+    begin_all_four();
+    CHECK_OK(weft_io_delete(ours, WEFT_WRITE | WEFT_DRAINED));
+    CHECK_OK(weft_io_cancel_all(ours));
+    finish();
+    CHECK_EQ(write_callback.ends, 0);
+    CHECK_ENDED(read_callback, -ECANCELED);
 }
 
 GRADED_TEST(delete_from_another_thread_lets_stop_return, "5.6", 2,
@@ -269,4 +279,7 @@ GRADED_TEST(forget_takes_any_number, "5.7", 1,
     weft_io_forget(7);
     weft_io_forget(WEFT_MAX_FDS);
     CHECK_NULL(weft__fd_find(7));
+    weft__fd_ref lowest = ref_to(0);
+    weft_io_forget(0);
+    CHECK(weft__fd_ref_is_stale(&lowest));
 }

@@ -48,11 +48,19 @@ GRADED_TEST(driver_has_three_close_on_exec_descriptors, "5.2", 2,
     CHECK_GE(count_syscalls(SYS_close), closes + 3);
 }
 
+static void spy_on_close(long number, const long *arguments)
+{
+    int fd = (int)arguments[0];
+    if (number == SYS_close && fd >= 0 && fcntl(fd, F_GETFD) < 0)
+        FAIL("descriptor %d is closed twice; another thread could have had the number by now", fd);
+}
+
 GRADED_TEST(failed_open_closes_just_what_it_opened, "5.2", 3,
             "Any of five system calls can fail. The struct starts zeroed, and 0 is a descriptor.")
 {
     int file = open_plain_file();
     CHECK_EQ(dup2(file, STDIN_FILENO), STDIN_FILENO);
+    syscall_spy = spy_on_close;
     const long calls[] = {SYS_epoll_create1, SYS_eventfd2, SYS_timerfd_create, SYS_epoll_ctl,
                           SYS_epoll_ctl};
     for (size_t i = 0; i < WEFT__LENGTH(calls); i++) {
@@ -80,6 +88,12 @@ GRADED_TEST(wake_ends_the_next_wait_and_zero_only_looks, "5.2", 2,
         wait_and_dispatch(0);
         wait_and_dispatch(weft_now() - 1);
     }
+    test_note("a wake comes between a wait and its dispatch");
+    wait_and_dispatch(0);
+    weft__io_driver_wait(base, 0);
+    weft__io_driver_wake(base);
+    weft__io_driver_dispatch(base);
+    wait_and_dispatch(WEFT_NEVER);
     tear_down();
 }
 
@@ -125,29 +139,26 @@ GRADED_TEST(alarm_follows_the_next_timer, "5.2", 2,
 }
 
 // What the driver has asked of the kernel by the time it would sleep. It is then woken instead.
-static _Thread_local struct {
-    bool wanted, alarm_is_relative;
+static struct {
+    bool alarm_is_relative;
     weft_time alarm;
     int timeout, capacity;
 } asked;
 
-long __real_weft__syscall(long number, long a, long b, long c, long d, long e, long f);
-long __wrap_weft__syscall(long number, long a, long b, long c, long d, long e, long f)
+static void spy_on_sleep(long number, const long *arguments)
 {
-    int error = fault_poll_syscall(number);
-    if (error)
-        return -error;
-    if (asked.wanted && number == SYS_timerfd_settime) {
-        struct timespec when = ((const struct itimerspec *)c)->it_value;
-        asked.alarm = weft__from_seconds(when.tv_sec, when.tv_nsec);
-        asked.alarm_is_relative = !(b & TFD_TIMER_ABSTIME);
-    } else if (asked.wanted && number == SYS_epoll_pwait && (int)d != 0) {
-        asked.wanted = false;
-        asked.capacity = (int)c;
-        asked.timeout = (int)d;
+    if (number == SYS_timerfd_settime) {
+        const struct itimerspec *when = (const struct itimerspec *)arguments[2];
+        if (when->it_interval.tv_sec || when->it_interval.tv_nsec)
+            FAIL("the timerfd has an interval, so an idle worker wakes for nothing");
+        asked.alarm = weft__from_seconds(when->it_value.tv_sec, when->it_value.tv_nsec);
+        asked.alarm_is_relative = !(arguments[1] & TFD_TIMER_ABSTIME);
+    } else if (number == SYS_epoll_pwait && (int)arguments[3] != 0) {
+        syscall_spy = NULL;
+        asked.capacity = (int)arguments[2];
+        asked.timeout = (int)arguments[3];
         weft__io_driver_wake(base);
     }
-    return __real_weft__syscall(number, a, b, c, d, e, f);
 }
 
 // 0 hours stand for none.
@@ -155,13 +166,20 @@ static void check_sleep(int deadline_hours, int timer_hours)
 {
     test_note("the deadline is in %d hours and the timer in %d (0: none)", deadline_hours,
               timer_hours);
+    weft_scheduler *neighbour = scheduler_here();
+    weft__driver *other = neighbour->workers[0].driver;
     set_up(scheduler_here(), raise_flag);
     if (timer_hours)
         CHECK_OK(weft_timer_start(timer, timer_hours * HOUR));
     weft_time deadline = deadline_hours ? weft_after(deadline_hours * HOUR) | 1 : WEFT_NEVER;
     weft_time earlier = weft__time_min(deadline, weft_timers_next(weft__timers_of(base)));
-    asked = (__typeof__(asked)){.wanted = true};
-    while (asked.wanted)
+    if (deadline_hours > 1) { // another worker's alarm, however early, is no help to this one
+        weft__io_driver_wake(other);
+        weft__io_driver_wait(other, weft_after(HOUR / 2));
+        weft__io_driver_dispatch(other);
+    }
+    memset(&asked, 0, sizeof asked);
+    for (syscall_spy = spy_on_sleep; syscall_spy;)
         wait_and_dispatch(deadline);
     CHECK_LE(asked.capacity, WEFT__EVENT_BATCH);
     if (asked.timeout > 0 && asked.timeout < HOUR / 2 / WEFT_MILLISECOND)
@@ -172,6 +190,7 @@ static void check_sleep(int deadline_hours, int timer_hours)
     else if (!asked.alarm_is_relative)
         CHECK_EQ(asked.alarm, earlier);
     tear_down();
+    weft_scheduler_destroy(neighbour);
 }
 
 GRADED_TEST(sleep_ends_at_the_earlier_of_deadline_and_timer, "5.2", 2,
@@ -240,7 +259,7 @@ static void check_dispatch(bool alarm_rings)
     }
     make_event(driver, theirs, user_keys[1]);
     CHECK_OK(weft_timer_start(timer, 0));
-    weft__io_driver_wait(base, 0);
+    weft__io_driver_wait(base, alarm_rings ? 0 : WEFT_NEVER);
     CHECK_EQ(events_passed, 0);
     weft__io_driver_dispatch(base);
     CHECK_EQ(events_passed, 2);
@@ -256,18 +275,42 @@ static void check_dispatch(bool alarm_rings)
     tear_down();
 }
 
+static void check_a_crowd(void)
+{
+    test_note("there are more events than one wait takes");
+    enum {
+        FIRST = 100,
+        CROWD = WEFT__EVENT_BATCH + 10
+    };
+    weft__io_driver *driver = set_up(scheduler_here(), raise_flag);
+    fired = false;
+    events_passed = 0;
+    open_pair();
+    for (int fd = FIRST; fd < FIRST + CROWD; fd++) {
+        CHECK_EQ(dup2(ours, fd), fd);
+        make_event(driver, fd, user_keys[0]);
+        close(fd); // `ours` keeps it in the set
+    }
+    for (int waits = 0; waits < CROWD && events_passed < CROWD; waits++)
+        wait_and_dispatch(0);
+    CHECK_EQ(events_passed, CROWD);
+    close_pair();
+    tear_down();
+}
+
 GRADED_TEST(dispatch_passes_each_event_once_before_the_timers, "5.2", 3,
             "Skip the driver's own two keys, and only those. Timers can be due without an alarm, "
             "and a dispatch may come without a wait before it.")
 {
     check_dispatch(false);
     check_dispatch(true);
+    check_a_crowd();
 }
 
 static void fail_and_wait(void *call)
 {
     set_up(scheduler_here(), raise_flag);
-    fault_syscall(*(long *)call, FAULT_EVERY, EBADF);
+    fault_syscall(*(long *)call, FAULT_EVERY, EINVAL);
     wait_and_dispatch(weft_after(HOUR));
 }
 

@@ -41,12 +41,21 @@ static uint32_t reported(void)
     return 0;
 }
 
+static void spy_on_reading(long number, const long *arguments)
+{
+    if (number == SYS_epoll_ctl && arguments[1] != EPOLL_CTL_DEL &&
+        !(((const struct epoll_event *)arguments[3])->events & EPOLLPRI))
+        FAIL("a reader waits for all of READ_EVENTS, urgent data included");
+}
+
 GRADED_TEST(set_reports_each_edge_once, "5.3", 3,
             "Ask for the one direction, edge-triggered, under the key from weft__key_of.")
 {
     set_up();
     raise_generation(ours);
+    syscall_spy = spy_on_reading;
     CHECK_OK(register_fd(ours, WEFT_READ));
+    syscall_spy = NULL;
     CHECK_EQ(reported(), 0);
     for (int round = 0; round < 2; round++) {
         send_byte();
@@ -98,6 +107,19 @@ GRADED_TEST(only_drained_skips_the_system_call, "5.3", 3,
     CHECK_EQ(reported(), EPOLLIN);
     CHECK_OK(register_fd(ours, WEFT_READ));
     CHECK_EQ(reported(), EPOLLIN);
+    CHECK_EQ(reported(), 0);
+
+    test_note("the set has both directions");
+    for (int round = 0; round < 2; round++) {
+        CHECK_OK(register_fd(ours, WEFT_WRITE));
+        CHECK_EQ(reported(), EPOLLIN | EPOLLOUT);
+    }
+    receive_byte();
+    fill_buffer();
+    calls = count_syscalls(SYS_epoll_ctl);
+    CHECK_OK(register_fd(ours, WEFT_READ | WEFT_DRAINED));
+    CHECK_OK(register_fd(ours, WEFT_WRITE | WEFT_DRAINED));
+    CHECK_EQ(count_syscalls(SYS_epoll_ctl), calls);
     tear_down();
 }
 
@@ -118,6 +140,7 @@ static void check_record_agrees_with_the_set(void)
 {
     send_byte();
     CHECK(reported() & EPOLLIN);
+    CHECK_EQ(reported(), 0);
     receive_byte();
     test_note("after a recovery, the record should say just what the set holds");
     fill_buffer();

@@ -10,6 +10,8 @@
 static atomic_size_t bytes_taken, frees;
 static atomic_bool interrupt_next_alloc;
 static atomic_int steps_left;
+static _Atomic uintptr_t latest_block, latest_end;
+static void *_Atomic winners_block;
 
 // While its trap flag is set, an x86 processor raises SIGTRAP after every instruction.
 __attribute__((noinline)) static void single_step(bool on)
@@ -33,6 +35,8 @@ void *__wrap_weft__table_alloc(size_t size)
         single_step(false);
     bytes_taken += size;
     void *memory = __real_weft__table_alloc(size);
+    latest_block = (uintptr_t)memory;
+    latest_end = (uintptr_t)memory + size;
     if (steps_left > 0)
         single_step(true);
     return memory;
@@ -41,6 +45,8 @@ void *__wrap_weft__table_alloc(size_t size)
 void __real_weft__table_free(void *memory);
 void __wrap_weft__table_free(void *memory)
 {
+    if (memory == winners_block)
+        FAIL("the loser has freed the winner's memory, which is in use");
     frees++;
     __real_weft__table_free(memory);
 }
@@ -60,6 +66,9 @@ GRADED_TEST(each_number_has_an_entry_that_never_moves, "5.1", 3,
     for (int fd = 0; fd < 5000; fd++) {
         test_note("descriptor %d", fd);
         entries[fd] = get(fd);
+        uintptr_t start = (uintptr_t)entries[fd];
+        if (start >= latest_block && start <= latest_end && start + sizeof(weft__fd) > latest_end)
+            FAIL("this entry runs past the end of the memory that was allocated for it");
         CHECK_EQ(entries[fd]->generation, 0);
         entries[fd]->generation = (uint32_t)fd + 1;
     }
@@ -122,6 +131,7 @@ static void grow_first(int signal)
     (void)signal;
     rivals_entry = get(7);
     CHECK_EQ(frees, 0); // the winner's memory is in use
+    winners_block = (void *)latest_block;
 }
 
 GRADED_TEST(two_who_grow_at_once_get_one_entry, "5.1", 3,

@@ -13,6 +13,8 @@ GRADED_TEST(each_direction_wakes_only_its_own_waiters, "5.4", 3,
     watch second_reader = {.event = WEFT_READ | WEFT_DRAINED};
     begin_here(scheduler, wait_as_task, &reader);
     begin_here(scheduler, wait_as_task, &writer);
+    if (weft_timers_count(weft__timers_of(scheduler->workers[0].driver)) > 0)
+        FAIL("a wait with no deadline has set a timer, so it polls");
     send_byte();
     while (!reader.ends)
         CHECK_OK(weft_scheduler_run_ready(scheduler));
@@ -70,6 +72,27 @@ GRADED_TEST(events_wake_the_sides_that_they_concern, "5.4", 2,
     close_pair();
 }
 
+static void check_who_counts_as_waiting(void)
+{
+    static watch crowd[200];
+    size_t count = scaled(WEFT__LENGTH(crowd), 2);
+    weft_scheduler *scheduler = scheduler_here();
+    test_note("%zu tasks wait for one side", count);
+    for (size_t i = 0; i < count; i++) {
+        crowd[i].event = WEFT_READ;
+        begin_here(scheduler, wait_as_task, &crowd[i]);
+    }
+    CHECK(wake_side(WEFT_READ, 0));
+    CHECK(!wake_side(WEFT_READ, 0));
+
+    test_note("a task has timed out, and has not yet run to leave the list");
+    begin_here(scheduler, wait_as_task, &reader);
+    CHECK_OK(weft_wake((weft_token){reader.waiter, reader.waiter->ticket}, -ETIMEDOUT));
+    CHECK(!wake_side(WEFT_READ, -ECANCELED));
+    weft_scheduler_destroy(scheduler);
+    CHECK_ENDED(reader, -ETIMEDOUT);
+}
+
 static void time_out_then_succeed(void *unused)
 {
     (void)unused;
@@ -85,6 +108,8 @@ GRADED_TEST(wait_ends_at_its_deadline, "5.4", 2,
             "However a wait ends, it must stop being counted, or the scheduler never stops.")
 {
     open_pair();
+    check_who_counts_as_waiting();
+    test_note("a wait times out, and later ones succeed");
     run_task(time_out_then_succeed, NULL);
     close_pair();
 }
@@ -164,6 +189,14 @@ GRADED_TEST(bad_wait_fails_at_once, "5.4", 2,
     close_pair();
 }
 
+static void wait_with_a_stale_ref(void *ref)
+{
+    unsigned long calls = count_syscalls(SYS_epoll_ctl);
+    CHECK_EQ(weft__io_wait(weft__io_driver_here(), ref, WEFT_READ, "stale", WEFT_NEVER), -EBADF);
+    if (count_syscalls(SYS_epoll_ctl) != calls)
+        FAIL("a stale ref was registered, which takes the set's entry from the number's new owner");
+}
+
 GRADED_TEST(generations_do_not_mix, "5.4", 2,
             "Check the generation when an event comes, and again when the woken task runs.")
 {
@@ -173,6 +206,7 @@ GRADED_TEST(generations_do_not_mix, "5.4", 2,
     raise_generation(ours);
     begin_here(scheduler, wait_as_task, &reader);
     weft__io_ready(&old, EPOLLIN);
+    CHECK_OK(weft_scheduler_submit(scheduler, 0, wait_with_a_stale_ref, &old));
     CHECK_OK(weft_scheduler_run_ready(scheduler));
     CHECK_EQ(reader.ends, 0);
 
@@ -224,12 +258,6 @@ static void check_old_event_spares_newcomers(void)
     close_pair();
 }
 
-static void report_from_a_thread(void *unused)
-{
-    (void)unused;
-    report_readable();
-}
-
 GRADED_TEST(waiting_and_waking_hold_the_entrys_lock, "5.4", 2,
             "\"Not stale\" is true only while you hold the lock: take it, ask, and keep it until "
             "you are in the list.")
@@ -237,5 +265,5 @@ GRADED_TEST(waiting_and_waking_hold_the_entrys_lock, "5.4", 2,
     check_notices_forget_at_the_lock(wait_as_task);
     check_old_event_spares_newcomers();
     test_note("another thread holds the entry's lock");
-    check_takes_the_lock("weft__io_ready", report_from_a_thread);
+    check_takes_the_lock("weft__io_ready", report_readable_as_job);
 }

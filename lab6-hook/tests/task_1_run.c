@@ -15,13 +15,14 @@ int __wrap_weft__check_hooks(void)
 }
 
 static _Thread_local weft_scheduler_options passed_on;
+static int creation_error;
 
 int __real_weft_scheduler_create(weft_scheduler **out, const weft_scheduler_options *options);
 
 int __wrap_weft_scheduler_create(weft_scheduler **out, const weft_scheduler_options *options)
 {
     passed_on = options ? *options : (weft_scheduler_options){0};
-    return __real_weft_scheduler_create(out, options);
+    return creation_error ? creation_error : __real_weft_scheduler_create(out, options);
 }
 
 static void count_run(void *unused)
@@ -125,6 +126,10 @@ GRADED_TEST(run_refuses_what_cannot_work, "6.1", 1,
     CHECK_EQ(weft_run(1, NULL, NULL), -EINVAL);
     CHECK_EQ(weft_run(WEFT_MAX_WORKERS + 1, count_run, NULL), -EINVAL);
     run_as_only_task(run_inside_a_task);
+    run_on_basic_driver(run_inside_a_task);
+    creation_error = -EMFILE;
+    CHECK_EQ(weft_run(1, count_run, NULL), -EMFILE);
+    creation_error = 0;
     hooks_are_missing = true;
     CHECK_EQ(weft_run(1, count_run, NULL), -ENOSYS);
     CHECK_EQ(runs, 0);

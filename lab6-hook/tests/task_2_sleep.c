@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include <weft/timer.h>
+
 static struct timespec remaining;
 static _Thread_local weft_time clock_lead;
 static _Thread_local unsigned long clock_readings;
@@ -17,11 +19,28 @@ weft_time __wrap_weft_now(void)
     return __real_weft_now() + clock_lead;
 }
 
+static bool time_flies;
+
+int __real_weft_sleep_until(weft_time deadline);
+
+int __wrap_weft_sleep_until(weft_time deadline)
+{
+    if (!time_flies)
+        return __real_weft_sleep_until(deadline);
+    clock_lead = deadline - __real_weft_now();
+    return 0;
+}
+
 /* Programs commonly pass one struct as both arguments. */
 static ssize_t nanosleep_an_hour(void)
 {
     remaining = (struct timespec){.tv_sec = 3600};
     return nanosleep(&remaining, &remaining);
+}
+
+static ssize_t nanosleep_with_a_fraction(void)
+{
+    return nanosleep(&(struct timespec){4000, 999999999}, NULL);
 }
 
 static ssize_t nanosleep_for_ever(void)
@@ -48,14 +67,31 @@ static ssize_t sleep_the_longest(void)
 GRADED_IN_TASK(sleeps_let_other_tasks_run, "6.2", 3,
                "Each of the three parks its task once, for the whole time, and not its thread.")
 {
-    ssize_t (*const sleeps[])(void) = {nanosleep_an_hour, usleep_over_an_hour, sleep_an_hour};
+    /* Each ends before the one above it, so its timer is the next. */
+    const struct {
+        const char *name;
+        ssize_t (*call)(void);
+        weft_time length;
+    } sleeps[] = {
+        {"usleep", usleep_over_an_hour, 4290672329 * WEFT_MICROSECOND},
+        {"nanosleep", nanosleep_with_a_fraction, 4001 * WEFT_SECOND - 1},
+        {"sleep", sleep_an_hour, AN_HOUR},
+    };
     side_task sleepers[WEFT__LENGTH(sleeps)];
     for (size_t i = 0; i < WEFT__LENGTH(sleeps); i++) {
-        test_note("%s", (const char *[]){"nanosleep", "usleep", "sleep"}[i]);
-        START_PARKED(&sleepers[i], sleeps[i]);
+        test_note("%s", sleeps[i].name);
+        weft_time start = weft_now();
+        START_PARKED(&sleepers[i], sleeps[i].call);
+        weft_time wakes_after = weft_timers_next(weft_timers_current()) - start;
+        CHECK_GE(wakes_after, sleeps[i].length);
+        CHECK_LE(wakes_after, weft_now() - start + sleeps[i].length + WEFT_SECOND / 2);
     }
     for (size_t i = 0; i < WEFT__LENGTH(sleeps); i++)
         CHECK_NE(side_cancel(&sleepers[i]), 0);
+
+    test_note("a sleep of a second runs to its end");
+    time_flies = true;
+    CHECK_OK(sleep(1));
 }
 
 static void sleep_briefly(void)
@@ -128,6 +164,13 @@ GRADED_IN_TASK(a_cancelled_sleep_tells_what_was_left, "6.2", 2,
     ssize_t seconds = side_cancel(&sleeper);
     CHECK_LE(seconds, 3600);
     CHECK_GE(seconds, 3600 - (weft_now() - start) / WEFT_SECOND);
+
+    test_note("the deadline has passed by the time that the cancelled task runs");
+    side_start(&sleeper, nanosleep_an_hour);
+    clock_lead = 2 * AN_HOUR;
+    CHECK_ERRNO(side_cancel(&sleeper), ECANCELED);
+    CHECK_GE(remaining.tv_sec, 0);
+    CHECK_GE(remaining.tv_nsec, 0);
 }
 
 static ssize_t sleep_all_three_ways(void)
@@ -150,9 +193,9 @@ GRADED_IN_TASK(a_sleep_leaves_errno_alone, "6.2", 1,
 
 static atomic_bool slept;
 
-static void sleep_without_timers(void *unused)
+/* On the basic driver, weft_sleep_until gives -ENOTSUP. */
+static void sleep_without_timers(void)
 {
-    (void)unused;
     weft_time start = weft_now();
     CHECK_OK(weft__hook_sleep_until(start + SHORT_WAIT));
     CHECK_LASTED(start, SHORT_WAIT);
@@ -199,13 +242,6 @@ GRADED_TEST(a_sleep_without_a_timer_still_sleeps, "6.2", 2,
     CHECK_OK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore_signal}, NULL));
     pthread_t self = pthread_self(), interrupter;
     CHECK_OK(pthread_create(&interrupter, NULL, interrupt_until_slept, &self));
-
-    /* On this driver, weft_sleep_until gives -ENOTSUP. */
-    weft_scheduler_options options = {
-        .workers = 1, .use_caller = true, .driver = &weft_basic_driver};
-    weft_scheduler *scheduler;
-    CHECK_OK(weft_scheduler_create(&scheduler, &options));
-    CHECK_OK(weft_scheduler_submit(scheduler, 0, sleep_without_timers, NULL));
-    weft_scheduler_destroy(scheduler);
+    run_on_basic_driver(sleep_without_timers);
     CHECK_OK(pthread_join(interrupter, NULL));
 }

@@ -5,7 +5,8 @@
 #include <pthread.h>
 #include <signal.h>
 
-static _Thread_local struct noted {
+/* Volatile, because libc's header promises that socket calls nothing in this file. */
+static _Thread_local volatile struct noted {
     int fd, domain, type, protocol;
 } noted;
 
@@ -20,8 +21,11 @@ void __wrap_weft__note_socket(int fd, int domain, int type, int protocol)
 static void make_sockets(void)
 {
     errno = UNTOUCHED;
+    noted.fd = -1;
     int plain = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK_EQ(noted.fd, plain);
     int flagged = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    CHECK_EQ(noted.fd, flagged);
     CHECK_EQ(errno, UNTOUCHED);
     CHECK(!kernel_is_nonblocking(plain));
     CHECK_EQ(WEFT__SYSCALL(SYS_fcntl, plain, F_GETFD), 0);
@@ -44,6 +48,7 @@ GRADED_TEST(socket_makes_just_what_was_asked_for, "6.3", 2,
             "Pass the arguments on as they are, to libc and to weft__note_socket. Add no "
             "O_NONBLOCK, and keep libc's errno.")
 {
+    weft__sys_close(STDIN_FILENO); /* 0 is a number like any other */
     make_sockets();
     run_as_only_task(make_sockets);
 }
@@ -100,8 +105,8 @@ GRADED_TEST(close_returns_what_libc_does, "6.3", 1,
     close_twice();
     run_as_only_task(close_twice);
 
-    test_note("libc's close of descriptor 0 fails with EINTR");
-    ends_open_unix(SOCK_STREAM);
+    test_note("libc's close of descriptor 0, a pipe, fails with EINTR");
+    ends_open_pipe();
     CHECK_EQ(dup2(ends.ours, STDIN_FILENO), STDIN_FILENO);
     weft__fd_ref input;
     CHECK_OK(weft__fd_ref_init(&input, STDIN_FILENO));

@@ -107,10 +107,21 @@ GRADED_IN_TASK(retry_attempts_once_for_each_wake, "6.4", 4,
         test_note("after %zu wakes", wakes);
         CHECK_PARKED(&side);
         CHECK_EQ(script.attempts, wakes + 1);
+        CHECK(script.call.has_deadline);
         script_poke(&side);
     }
     CHECK_EQ(side_finish(&side), 7);
     check_attempts_were_given();
+
+    test_note("however many wakes come to nothing, the call goes on waiting");
+    SCRIPT(100, -EAGAIN);
+    side_start(&side, retry);
+    for (size_t wakes = 0; wakes < scaled(1100, 3); wakes++) {
+        weft__io_ready(&script.call.ref, EPOLLIN);
+        weft_yield();
+    }
+    CHECK_PARKED(&side);
+    CHECK_EQ(side_cancel(&side), -ECANCELED);
     ends_close();
 }
 
@@ -200,9 +211,7 @@ GRADED_IN_TASK(two_readers_of_a_pipe_get_a_byte_each, "6.4", 2,
                "The given read hook uses your retry path. One byte wakes both readers, and the "
                "loser waits again.")
 {
-    int fds[2];
-    CHECK_OK(pipe(fds));
-    ends = (struct two_ends){fds[0], fds[1]};
+    ends_open_pipe();
     side_task first, second;
     START_PARKED(&first, read_a_byte);
     START_PARKED(&second, read_a_byte);

@@ -15,6 +15,7 @@ static void check_that_it_waits_for_data(void)
 {
     side_task reader;
     START_PARKED(&reader, receive);
+    CHECK_ERRNO(recv(-1, NULL, 0, 0), EBADF); /* another call meanwhile must not disturb it */
     kernel_send(ends.peer, "hello");
     CHECK_EQ(side_finish(&reader), 5);
     CHECK_EQ(errno, UNTOUCHED);

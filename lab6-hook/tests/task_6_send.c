@@ -36,6 +36,7 @@ GRADED_IN_TASK(retry_all_adds_up_the_pieces, "6.6", 2,
     CHECK_EQ(side_finish(&side), 10);
     CHECK_EQ(script.done_at[2], 2);
     CHECK_EQ(script.done_at[4], 5);
+    CHECK_EQ(script.call.done, 10);
     ends_close();
 }
 
@@ -73,6 +74,8 @@ GRADED_IN_TASK(retry_all_knows_when_to_stop, "6.6", 2,
 
     test_note("more was asked for than one call moves");
     SCRIPT(2 * WEFT__MAX_TRANSFER, WEFT__MAX_TRANSFER);
+    CHECK_EQ(retry_all(), WEFT__MAX_TRANSFER);
+    SCRIPT(WEFT__MAX_TRANSFER, WEFT__MAX_TRANSFER - 1, 1);
     CHECK_EQ(retry_all(), WEFT__MAX_TRANSFER);
 
     test_note("the attempt sets `size` to 0");
@@ -134,6 +137,7 @@ GRADED_IN_TASK(a_blocking_send_sends_everything, "6.6", 3,
         side_task sender;
         START_PARKED(&sender, use_write ? write_large : send_large);
         CHECK(!kernel_is_nonblocking(ends.ours));
+        CHECK_ERRNO(send(-1, "", 0, 0), EBADF); /* another call meanwhile must not disturb it */
         size_t arrived = 0;
         while (!sender.done) {
             arrived = take_arrivals(arrived);
@@ -290,5 +294,12 @@ GRADED_IN_TASK(a_send_attempt_says_when_no_event_will_come, "6.6", 1,
     CHECK_EQ(result, -EAGAIN);
     CHECK(transfer.call.no_event);
     CHECK_EQ(flags_for_result, MSG_NOSIGNAL);
+
+    test_note("a sendto waits for room, and then goes to its address");
+    side_task sender;
+    START_PARKED(&sender, send_datagram);
+    while (weft__poll_now(target.fd, POLLIN))
+        take_datagram();
+    CHECK_EQ(side_finish(&sender), 4);
     ends_close();
 }

@@ -1,6 +1,8 @@
 /* Task 6.7: connect. */
 #include "task_support.h"
 
+#include <sys/un.h>
+
 static bound_socket server;
 
 static ssize_t connect_to_server(void)
@@ -44,6 +46,18 @@ static void connect_twice(void)
     kernel_close(ends.ours);
 }
 
+/* In the abstract namespace, under a name that a struct sockaddr has no room for. */
+static void listen_at_a_long_name(void)
+{
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "weft-test-%d-%lld", test_thread_id(),
+             (long long)weft_now());
+    server = (bound_socket){.fd = socket(AF_UNIX, SOCK_STREAM, 0), .size = sizeof name};
+    memcpy(&server.room, &name, sizeof name);
+    CHECK_OK(bind(server.fd, &server.address, server.size));
+    CHECK_OK(listen(server.fd, 4));
+}
+
 GRADED_TEST(connect_leaves_a_connected_blocking_socket, "6.7", 2,
             "EINPROGRESS is not the outcome. After the wait, connect again to learn it.")
 {
@@ -53,6 +67,11 @@ GRADED_TEST(connect_leaves_a_connected_blocking_socket, "6.7", 2,
     connect_twice();
     test_note("in a task, with a socket from before the runtime");
     ends.ours = socket(AF_INET, SOCK_STREAM, 0);
+    run_as_only_task(connect_twice);
+    kernel_close(server.fd);
+    test_note("to a long address");
+    listen_at_a_long_name();
+    ends.ours = socket(AF_UNIX, SOCK_STREAM, 0);
     run_as_only_task(connect_twice);
     kernel_close(server.fd);
 }
@@ -133,6 +152,7 @@ GRADED_IN_TASK(connect_waits_for_room_in_a_unix_backlog, "6.7", 1,
     open_with_busy_server(AF_UNIX, 0);
     limit_waits(ends.ours, SO_SNDTIMEO, WEFT_MILLISECOND);
     CHECK_ERRNO(connect_to_server(), EAGAIN);
+    CHECK_EQ(connect_until(weft_after(WEFT_MILLISECOND)), -ETIMEDOUT);
     limit_waits(ends.ours, SO_SNDTIMEO, 0);
     side_task client;
     START_PARKED(&client, connect_to_server);

@@ -23,6 +23,17 @@ void run_as_only_task(void (*body)(void))
         FAIL("weft_run returned before its task had ended");
 }
 
+void run_on_basic_driver(void (*body)(void))
+{
+    weft_scheduler_options options = {
+        .workers = 1, .use_caller = true, .driver = &weft_basic_driver};
+    weft_scheduler *scheduler;
+    only_body = body;
+    CHECK_OK(weft_scheduler_create(&scheduler, &options));
+    CHECK_OK(weft_scheduler_submit(scheduler, 0, call_only_body, NULL));
+    weft_scheduler_destroy(scheduler);
+}
+
 static void make_side_call(void *arg)
 {
     side_task *side = arg;
@@ -76,6 +87,13 @@ void ends_open_unix(int type)
 {
     int fds[2];
     CHECK_OK(WEFT__SYSCALL(SYS_socketpair, AF_UNIX, type, 0, fds));
+    ends = (struct two_ends){fds[0], fds[1]};
+}
+
+void ends_open_pipe(void)
+{
+    int fds[2];
+    CHECK_OK(pipe(fds));
     ends = (struct two_ends){fds[0], fds[1]};
 }
 

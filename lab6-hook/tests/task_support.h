@@ -20,6 +20,9 @@
 
 void run_as_only_task(void (*body)(void));
 
+/* The same without weft_run, on a scheduler that has neither timers nor IO. */
+void run_on_basic_driver(void (*body)(void));
+
 #define SHORT_WAIT (30 * WEFT_MILLISECOND)
 #define AN_HOUR (3600 * WEFT_SECOND)
 
@@ -63,6 +66,7 @@ extern struct two_ends {
 } ends;
 
 void ends_open_unix(int type);
+void ends_open_pipe(void); /* `ours` reads */
 void ends_close(void);
 
 /* `ours` is made by your socket hook (task 6.3), with these SOCK_ flags. */
