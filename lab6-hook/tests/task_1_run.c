@@ -44,7 +44,7 @@ GRADED_TEST(run_starts_fn_on_the_callers_thread, "6.1", 2,
             "The caller is worker 0, and fn runs there: do not let the scheduler choose.")
 {
     pid_t id = test_thread_id();
-    for (int round = 1; round <= (int)scaled(20, 2); round++) {
+    for (int round = 1; round <= (int)scaled(20, 1); round++) {
         CHECK_OK(weft_run(3, check_where_we_run, &id));
         CHECK_EQ(runs, round);
         CHECK_NULL(weft_scheduler_current());

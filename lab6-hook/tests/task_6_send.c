@@ -100,8 +100,10 @@ static void prepare_large_send(size_t size)
     ends_open_unix(SOCK_STREAM);
     CHECK_OK(setsockopt(ends.ours, SOL_SOCKET, SO_SNDBUF, &(int){16384}, sizeof(int)));
     large_size = size;
-    for (size_t i = 0; i < size; i++)
-        large[i] = (unsigned char)(i % PERIOD);
+    for (size_t i = 0; i < PERIOD; i++)
+        large[i] = (unsigned char)i;
+    for (size_t filled = PERIOD; filled < size; filled *= 2)
+        memcpy(large + filled, large, filled < size - filled ? filled : size - filled);
 }
 
 static ssize_t send_large(void)
