@@ -239,7 +239,7 @@ static void make_event(const weft__io_driver *driver, int fd, uint64_t key)
     CHECK_OK(weft__sys_epoll_ctl(driver->epoll_fd, EPOLL_CTL_ADD, fd, EPOLLOUT | EPOLLET, key));
 }
 
-static void check_dispatch(bool alarm_rings)
+static void check_dispatch(bool alarm_rings, weft_time deadline)
 {
     test_note("a wake comes first, and %s alarm between two events", alarm_rings ? "an" : "no");
     weft__io_driver *driver = set_up(scheduler_here(), raise_flag);
@@ -259,7 +259,7 @@ static void check_dispatch(bool alarm_rings)
     }
     make_event(driver, theirs, user_keys[1]);
     CHECK_OK(weft_timer_start(timer, 0));
-    weft__io_driver_wait(base, alarm_rings ? 0 : WEFT_NEVER);
+    weft__io_driver_wait(base, deadline);
     CHECK_EQ(events_passed, 0);
     weft__io_driver_dispatch(base);
     CHECK_EQ(events_passed, 2);
@@ -302,8 +302,9 @@ GRADED_TEST(dispatch_passes_each_event_once_before_the_timers, "5.2", 3,
             "Skip the driver's own two keys, and only those. Timers can be due without an alarm, "
             "and a dispatch may come without a wait before it.")
 {
-    check_dispatch(false);
-    check_dispatch(true);
+    check_dispatch(false, 0);
+    check_dispatch(true, 0);
+    check_dispatch(false, WEFT_NEVER);
     check_a_crowd();
 }
 

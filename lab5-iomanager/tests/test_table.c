@@ -1,5 +1,6 @@
 // Task 5.1: the descriptor table.
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 
 #include <weft/thread.h>
@@ -177,10 +178,27 @@ static void interrupt_at_each_instruction(void)
     }
 }
 
+// Relaxed, so that ThreadSanitizer sees no order but what the table itself provides.
+static atomic_int turn;
+
+static void pass_turn(int next)
+{
+    atomic_store_explicit(&turn, next, memory_order_relaxed);
+}
+
+static void await_turn(int mine)
+{
+    while (atomic_load_explicit(&turn, memory_order_relaxed) != mine)
+        sched_yield();
+}
+
 static void grow_on_a_thread(void *unused)
 {
     (void)unused;
+    await_turn(1);
     rivals_entry = get(7);
+    pass_turn(2);
+    await_turn(3);
 }
 
 GRADED_TEST(growing_is_one_atomic_step, "5.1", 1,
@@ -189,9 +207,13 @@ GRADED_TEST(growing_is_one_atomic_step, "5.1", 1,
 {
     weft_thread *thread;
     CHECK_OK(weft_thread_create(&thread, grow_on_a_thread, NULL, NULL));
-    WAIT_UNTIL(weft__fd_find(7));
+    CHECK_NULL(weft__fd_find(7));
+    pass_turn(1);
+    await_turn(2);
+    weft__fd *found = weft__fd_find(7);
+    pass_turn(3);
     CHECK_OK(weft_thread_join(thread));
-    CHECK_PTR_EQ(get(7), rivals_entry);
+    CHECK_PTR_EQ(found, rivals_entry);
     if (!under_valgrind() && !under_asan() && !under_tsan() && !under_emulator())
         interrupt_at_each_instruction();
 }
