@@ -136,6 +136,8 @@ static void format_number(char text[NUMBER_SIZE], __int128 value)
 {
     if (value >= 0)
         snprintf(text, NUMBER_SIZE, "%" PRIu64, (uint64_t)value);
+    else if (value == -1) // more often libc's "it failed" than an error's number
+        snprintf(text, NUMBER_SIZE, "-1 (or -EPERM)");
     else if (value > -4096 && strerrorname_np((int)-value))
         snprintf(text, NUMBER_SIZE, "%d (-%s)", (int)value, error_name((int)-value));
     else
