@@ -124,11 +124,13 @@ static void pop_during_a_push(void)
     unmap_pages(last, sizeof *last);
 }
 
-static void race(const struct call *first, const struct call *rival)
+static void race(const struct call *first, const struct call *rival, bool starts_empty)
 {
-    test_note("%s on one thread, and %s on another", first->name, rival->name);
+    test_note("the queue %s; %s on one thread, and %s on another",
+              starts_empty ? "is empty" : "has one stealable job", first->name, rival->name);
     for (int nth = 1, more = true; more; nth++) {
-        push_stealable();
+        if (!starts_empty)
+            push_stealable();
         more = false;
         if (under_tsan())
             call_in_turn(first->make, rival->make);
@@ -149,8 +151,10 @@ void race_pairs_of_queue_calls(bool with_thieves)
     for (const struct call *first = calls; first < end; first++) {
         for (const struct call *rival = calls; rival < end; rival++) {
             bool steals = first->make == steal || rival->make == steal;
-            if (steals == with_thieves && !(first->by_owner && rival->by_owner))
-                race(first, rival);
+            if (steals != with_thieves || (first->by_owner && rival->by_owner))
+                continue;
+            race(first, rival, false);
+            race(first, rival, true);
         }
     }
     weft__runq_destroy(queue);

@@ -162,6 +162,9 @@ GRADED_TEST(stop_finds_workers_that_have_drained_already, "3.3", 1,
     CHECK(scheduler->stopped);
     for (unsigned i = 0; i < WORKERS; i++)
         CHECK(scheduler->workers[i].dismissed);
+    if (weft_scheduler_stop(scheduler) != -ECANCELED)
+        FAIL("a second stop did not end with weft__join_workers; if the first is on another "
+             "thread, the workers may still be running");
     destroy_without_stop(scheduler);
 
     test_note("stopping a scheduler with use_caller");
