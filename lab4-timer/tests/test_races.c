@@ -31,6 +31,12 @@ static void race(void (*set_up)(void), void (*first)(void), void (*rival)(void),
         if (check)
             check();
     }
+    if (under_tsan()) { // which sees what either call touches before it locks or after it unlocks
+        set_up();
+        call_in_turn(first, rival);
+        if (check)
+            check();
+    }
 }
 
 static void make_pending(void)
@@ -54,6 +60,20 @@ static void fire(void)
 static void destroy(void)
 {
     weft_timer_destroy(timer);
+}
+
+static size_t collected;
+
+static void collect(void)
+{
+    weft_timer *due;
+    collected = weft_timers_collect(set, &due, 1);
+}
+
+static void fire_if_collected(void)
+{
+    if (collected > 0)
+        fire();
 }
 
 static atomic_int callbacks_before_start;
@@ -111,6 +131,29 @@ static void make_set_with_idle_timer(void)
     timer = timer_calling(count_callback, NULL, NULL);
 }
 
+static void make_set_with_pending_timer(void)
+{
+    open_set_and_find_its_lock();
+    make_pending();
+}
+
+static void make_set_with_doomed_timer(void)
+{
+    open_set_and_find_its_lock();
+    make_collected();
+    destroy();
+}
+
+// The timer is the set's last, so the set is freed by whichever thread lets go later.
+static void race_with_end_of_set(const char *name, void (*set_up)(void), void (*call)(void),
+                                 void (*clean_up)(void))
+{
+    test_note("during %s, another thread destroys the set", name);
+    race(set_up, call, close_set, clean_up);
+    test_note("during weft_timers_destroy, another thread calls %s", name);
+    race(set_up, close_set, call, clean_up);
+}
+
 GRADED_TEST(each_step_is_one_hold_of_the_lock, "4.2", 2,
             "Whenever you unlock, another thread may make any call. What do you still rely on?")
 {
@@ -123,10 +166,15 @@ GRADED_TEST(each_step_is_one_hold_of_the_lock, "4.2", 2,
     race(make_collected, fire, destroy, NULL);
     test_note("during weft_timer_destroy, another thread fires the timer");
     race(make_collected, destroy, fire, NULL);
+    test_note("during weft_timers_collect, another thread destroys the timer");
+    race(make_pending, collect, destroy, fire_if_collected);
+    test_note("two threads start the timer");
+    race(make_pending, start_sooner, start_sooner, destroy);
     close_set();
 
-    test_note("during weft_timer_start, another thread destroys the set");
-    race(make_set_with_idle_timer, start_sooner, close_set, destroy);
+    race_with_end_of_set("weft_timer_start", make_set_with_idle_timer, start_sooner, destroy);
+    race_with_end_of_set("weft_timer_destroy", make_set_with_pending_timer, destroy, NULL);
+    race_with_end_of_set("weft_timer_fire", make_set_with_doomed_timer, fire, NULL);
 }
 
 static atomic_int wins;
@@ -162,7 +210,8 @@ static void check_ended_once(void)
 }
 
 GRADED_TEST(a_change_asks_and_acts_in_one_hold, "4.3", 1,
-            "If you unlock after asking whether the timer is pending, the answer may be old.")
+            "If you unlock after asking whether the timer is pending, the answer may be old. "
+            "The set's clock and on_change are safe to call only under the lock, too.")
 {
     open_set_and_find_its_lock();
     test_note("during weft_timer_cancel, the timer fires");
@@ -171,7 +220,13 @@ GRADED_TEST(a_change_asks_and_acts_in_one_hold, "4.3", 1,
     race(make_pending, refresh, cancel, check_ended_once);
     test_note("during weft_timer_reset, another thread cancels");
     race(make_pending, reset, cancel, check_ended_once);
+    test_note("during weft_timer_cancel, another thread starts the timer");
+    race(make_pending, cancel, start_sooner, destroy);
     close_set();
+
+    race_with_end_of_set("weft_timer_cancel", make_set_with_pending_timer, cancel, destroy);
+    race_with_end_of_set("weft_timer_refresh", make_set_with_pending_timer, refresh, destroy);
+    race_with_end_of_set("weft_timer_reset", make_set_with_pending_timer, reset, destroy);
 }
 
 static weft_lifetime *owner;
@@ -190,10 +245,26 @@ static void destroy_with_owner(void)
     weft_lifetime_release(owner);
 }
 
-GRADED_TEST(a_timer_watches_until_it_is_freed, "4.5", 1,
-            "Another thread destroyed the timer and its owner while weft_timer_fire was under way.")
+static void make_set_with_orphaned_timer(void)
 {
     open_set_and_find_its_lock();
+    CHECK_OK(weft_lifetime_create(&owner, NULL, NULL));
+    weft_timer_options options = {.recurring = true, .owner = owner};
+    timer = timer_calling(count_callback, NULL, &options);
+    CHECK_OK(weft_timer_start(timer, 10));
+    collect_one_at(10);
+    weft_lifetime_release(owner);
+}
+
+GRADED_TEST(a_timer_watches_until_it_is_freed, "4.5", 1,
+            "While weft_timer_fire is under way, another thread may destroy the timer, its owner "
+            "or the set.")
+{
+    open_set_and_find_its_lock();
+    test_note("during weft_timer_fire, another thread destroys the timer and its owner");
     race(make_collected_with_owner, fire, destroy_with_owner, NULL);
     close_set();
+
+    race_with_end_of_set("weft_timer_fire for a dead owner", make_set_with_orphaned_timer, fire,
+                         destroy);
 }

@@ -22,8 +22,30 @@ GRADED_TEST(next_beat_copes_with_huge_numbers, "4.4", 2,
     CHECK_EQ(weft__next_beat(0, INT64_C(1) << 62, WEFT_NEVER - 1), WEFT_NEVER);
 }
 
+// As with the real clock and a tiny period, another beat has come by each look.
+static weft_time read_running_clock(void *unused)
+{
+    (void)unused;
+    if (fake_now > 1000)
+        FAIL("weft_timers_collect never ends: each time that it reads the clock, a recurring "
+             "timer is due again");
+    return fake_now++;
+}
+
+static void collect_while_the_clock_runs(void)
+{
+    fake_now = 0;
+    CHECK_OK(weft_timers_create(&set, &(weft_timers_options){.now = read_running_clock}));
+    weft_timer *timer = named("r", &RECURRING);
+    CHECK_OK(weft_timer_start(timer, 1));
+    weft_timer_fire(collect_one_at(100));
+    CHECK_STR_EQ(names_fired(), "r");
+    close_set();
+}
+
 GRADED_TEST(recurring_timer_neither_drifts_nor_bursts, "4.4", 2,
-            "However late collect is, the next deadline lies on the original grid, after now.")
+            "However late collect is, the next deadline lies on the original grid, after now. "
+            "One collect has one `now`.")
 {
     open_set();
     weft_timer *timer = named("r", &RECURRING);
@@ -36,6 +58,7 @@ GRADED_TEST(recurring_timer_neither_drifts_nor_bursts, "4.4", 2,
     CHECK_EQ(weft_timer_reset(timer, 0, WEFT_FROM_NOW), -EINVAL);
     CHECK_EQ(weft_timers_next(set), 115);
     close_set();
+    collect_while_the_clock_runs();
 }
 
 // It takes 146 years of uptime to get here, so no points depend on it.
