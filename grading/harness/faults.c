@@ -14,6 +14,8 @@
     X(SETS_ERRNO(NULL), void *, malloc, (size_t a), (a))                                          \
     X(SETS_ERRNO(NULL), void *, calloc, (size_t a, size_t b), (a, b))                             \
     X(SETS_ERRNO(NULL), void *, realloc, (void *a, size_t b), (a, b))                             \
+    X(SETS_ERRNO(NULL), void *, reallocarray, (void *a, size_t b, size_t c), (a, b, c))           \
+    X(SETS_ERRNO(NULL), void *, memalign, (size_t a, size_t b), (a, b))                           \
     X(SETS_ERRNO(NULL), void *, aligned_alloc, (size_t a, size_t b), (a, b))                      \
     X(SETS_ERRNO(NULL), char *, strdup, (const char *a), (a))                                     \
     X(SETS_ERRNO(NULL), char *, strndup, (const char *a, size_t b), (a, b))                       \

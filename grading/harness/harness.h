@@ -162,7 +162,8 @@ enum {
     FAULT_EVERY = 0
 }; // as `nth`: every call, until fault_clear()
 
-// malloc, calloc, realloc, aligned_alloc, posix_memalign, strdup and strndup, counted as one.
+// malloc, calloc, realloc, reallocarray, aligned_alloc, memalign, posix_memalign, strdup and
+// strndup, counted as one.
 void fault_alloc(unsigned nth);
 
 // A libc function, which fails in its own way: by returning `error`, or by setting errno. One of

@@ -8,16 +8,6 @@
 static weft__heap *heap;
 static weft__heap_node *nodes;
 
-// libc's version calls its own realloc, which the harness can neither count nor fail.
-void *__wrap_reallocarray(void *block, size_t count, size_t size)
-{
-    size_t bytes;
-    if (!__builtin_mul_overflow(count, size, &bytes))
-        return realloc(block, bytes);
-    errno = ENOMEM;
-    return NULL;
-}
-
 // Makes `heap` with `count` nodes, whose deadlines are random and below `range`.
 static void fill(size_t count, uint64_t range)
 {
