@@ -17,8 +17,7 @@ struct pending_call {
 
     pthread_t thread;
     _Atomic pid_t thread_id;
-    _Atomic pause_point pause_at;
-    atomic_bool paused, resumed;
+    _Atomic pause_point pause_at, paused_at;
 
     pending_call *companion; /* finish_call finishes it too */
     weft_timer *far_timer;   /* see launch */
@@ -28,6 +27,7 @@ struct pending_call {
 
 static __thread pending_call *this_threads_call;
 static size_t far_timers;
+bool slice_is_over;
 
 void run_on_one_worker(weft_fn body)
 {
@@ -38,6 +38,11 @@ void let_tasks_run(void)
 {
     for (int turn = 0; turn < 20; turn++)
         weft_yield();
+}
+
+void set_flag(void *flag)
+{
+    *(bool *)flag = true;
 }
 
 bool note_kind(caller_kind kind)
@@ -99,7 +104,7 @@ static pending_call *launch(const weft_task_options *options, pause_point point,
 
 void let_thread_run(pending_call *call)
 {
-    WAIT_UNTIL(call->returned || call->paused || thread_is_asleep(call->thread_id));
+    WAIT_UNTIL(call->returned || call->paused_at || thread_is_asleep(call->thread_id));
 }
 
 bool is_waiting(pending_call *call)
@@ -268,14 +273,19 @@ void check_wakes_all(operation wait, operation wake, int result)
 
 /* ---- Forcing a race. The linker sends calls from other files to the __wrap_ functions. ---- */
 
+static bool stops_at(pause_point point)
+{
+    return this_threads_call && this_threads_call->pause_at == point;
+}
+
 static void reach(pause_point point)
 {
-    pending_call *call = this_threads_call;
-    if (!call || call->pause_at != point || call->resumed)
+    if (!stops_at(point))
         return;
-    call->paused = true;
-    WAIT_UNTIL(call->resumed);
-    call->paused = false;
+    pending_call *call = this_threads_call;
+    call->paused_at = point;
+    WAIT_UNTIL(call->pause_at != point);
+    call->paused_at = NOWHERE;
 }
 
 weft_token __real_weft_park_prepare(void);
@@ -284,6 +294,7 @@ void __real_weft__unlock_contended(weft__mutex *lock);
 void __real_weft__deliver(weft__waiter *waiter, int result);
 int __real_weft_mutex_unlock(weft_mutex *mutex);
 weft_fiber *__real_weft_fiber_main(void);
+int __real_weft_maybe_yield(void);
 
 weft_token __wrap_weft_park_prepare(void)
 {
@@ -295,6 +306,9 @@ void __wrap_weft__lock_contended(weft__mutex *lock)
 {
     reach(BEFORE_A_CONTENDED_LOCK);
     __real_weft__lock_contended(lock);
+    /* A lock that was won by spinning would be released without a call that we can see. */
+    if (stops_at(AFTER_A_CONTENDED_LOCK))
+        lock->state = WEFT__CONTENDED;
 }
 
 void __wrap_weft__unlock_contended(weft__mutex *lock)
@@ -323,6 +337,13 @@ weft_fiber *__wrap_weft_fiber_main(void)
     return __real_weft_fiber_main();
 }
 
+int __wrap_weft_maybe_yield(void)
+{
+    if (slice_is_over)
+        weft_yield();
+    return __real_weft_maybe_yield();
+}
+
 pending_call *start_paused(pause_point point, operation op, int64_t arg)
 {
     pending_call *call = launch(NULL, point, op, arg);
@@ -335,11 +356,16 @@ void pause_later(pending_call *call, pause_point point)
     call->pause_at = point;
 }
 
+void advance_call(pending_call *call, pause_point point)
+{
+    call->pause_at = point;
+    WAIT_UNTIL(call->paused_at == NOWHERE || call->paused_at == point);
+    is_waiting(call);
+}
+
 void resume_call(pending_call *call)
 {
-    call->resumed = true;
-    WAIT_UNTIL(!call->paused);
-    is_waiting(call);
+    advance_call(call, NOWHERE);
 }
 
 pending_call *start_contending(pause_point point, operation wait, operation op)
@@ -416,9 +442,15 @@ void run_crowd(int count, operation op)
     weft_scheduler_destroy(options.scheduler);
 }
 
+static void expect_abort(void *body)
+{
+    (*(weft_fn *)body)(NULL);
+    FAIL("destroy returned although somebody is waiting: it must abort");
+}
+
 static void run_body(void *body)
 {
-    run_on_one_worker(*(weft_fn *)body);
+    CHECK_OK(weft_run(1, expect_abort, body));
 }
 
 void check_destroy_aborts(weft_fn body, const char *what)
@@ -428,7 +460,6 @@ void check_destroy_aborts(weft_fn body, const char *what)
     struct child_result child;
     run_in_child(&child, run_body, &body);
     CHECK_EQ(child.signal, SIGABRT);
-    CHECK_CONTAINS(child.output, "somebody is waiting on");
     CHECK_CONTAINS(child.output, what);
 }
 

@@ -24,6 +24,12 @@ void run_on_one_worker(weft_fn body);
 /* Lets the other tasks of this worker run until they have nothing left to do. */
 void let_tasks_run(void);
 
+/* A task for weft_go that sets a bool, to show that other tasks have run. */
+void set_flag(void *flag);
+
+/* While this is set, weft_maybe_yield always yields. */
+extern bool slice_is_over;
+
 #define A_MOMENT (2 * WEFT_MILLISECOND)
 #define AN_HOUR (3600 * WEFT_SECOND)
 
@@ -101,6 +107,9 @@ void resume_call(pending_call *call);
 /* For a thread from start_waiting: it stops if it reaches that point after it is woken. */
 void pause_later(pending_call *call, pause_point point);
 
+/* For a thread from start_paused: it goes on, and stops again if it reaches another point. */
+void advance_call(pending_call *call, pause_point point);
+
 /* start_paused for op(0), at one of the two points that need a contended lock. wait(0), which has
  * to time out, is what holds the lock at first. */
 pending_call *start_contending(pause_point point, operation wait, operation op);
@@ -123,7 +132,7 @@ void check_destroy_after_wake(operation wait_and_destroy, operation wake);
 /* Runs op(0) to op(count - 1) at once, on three workers and on plain threads. Each must give 0. */
 void run_crowd(int count, operation op);
 
-/* In a child process, `body` runs as a task and must abort with weft__check_unused's message. */
+/* In a child process, `body` runs as a task and must abort with a message that names `what`. */
 void check_destroy_aborts(weft_fn body, const char *what);
 
 /* `create` must give -ENOMEM whichever allocation fails. It ends by succeeding once. */

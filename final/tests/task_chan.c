@@ -1,4 +1,5 @@
 /* Tasks 7.1 and 7.2: channels. The values are small numbers, passed as pointers. */
+#include "chan_internal.h"
 #include "task_calls.h"
 
 static weft_chan *chan;
@@ -37,6 +38,22 @@ static int discard(int64_t unused)
 {
     (void)unused;
     return weft_chan_recv(chan, NULL);
+}
+
+/* Calls put or take as weft_select does, when nobody is waiting. */
+static int put_or_take(bool put)
+{
+    weft__wait_node left_over, *partner = &left_over;
+    void *value = &chan;
+    weft__lock(&weft__core_of(chan)->lock);
+    int result =
+        put ? weft__chan_put(chan, NULL, &partner) : weft__chan_take(chan, &value, &partner);
+    weft__unlock(&weft__core_of(chan)->lock);
+    if (partner)
+        FAIL("%s returned %d and did not set *partner to NULL", put ? "put" : "take", result);
+    if (result && value != &chan)
+        FAIL("take failed with %d, but changed *value", result);
+    return result;
 }
 
 /* ---- Task 7.1 ---- */
@@ -163,6 +180,13 @@ TASK_TEST(chan_works_with_select, "7.1", 3,
           "weft_select calls your put and take with the lock held, and has a node in several lists "
           "at once. Do you set *partner on every path? See given/chan_internal.h.")
 {
+    CHECK_OK(weft_chan_create(&chan, 1));
+    for (int put = 1; put >= 0; put--) {
+        CHECK_OK(put_or_take(put));
+        CHECK_EQ(put_or_take(put), -EAGAIN);
+    }
+    weft_chan_destroy(chan);
+
     CHECK_OK(weft_chan_create(&chan, 0));
     CHECK_OK(weft_chan_create(&other_chan, 1));
     FOR_EACH_KIND (kind) {
@@ -200,6 +224,13 @@ static int receive_two(weft_time unused)
     return receive();
 }
 
+static void *pass_one_through(void *unused)
+{
+    CHECK_OK(send_number(1));
+    CHECK_EQ(receive(), 1);
+    return unused;
+}
+
 TASK_TEST(chan_loses_no_wake, "7.1", 3,
           "If you let go of the lock between finding that you must wait and joining the list, what "
           "can happen in between?")
@@ -211,6 +242,13 @@ TASK_TEST(chan_loses_no_wake, "7.1", 3,
         check_no_wake_is_lost(at, send_by, receive_two);
         CHECK_EQ(receive(), 99);
     }
+
+    test_note("weft_maybe_yield always yields, so it may not be called with the lock held");
+    slice_is_over = true;
+    weft_task *other;
+    CHECK_OK(weft_spawn(&other, pass_one_through, NULL, NULL));
+    pass_one_through(NULL);
+    CHECK_OK(weft_join(other, NULL));
     weft_chan_destroy(chan);
 }
 
@@ -345,11 +383,6 @@ static void check_try_on_a_ring(void)
     weft_chan_destroy(chan);
 }
 
-static void set_flag(void *flag)
-{
-    *(bool *)flag = true;
-}
-
 static int try_send(int64_t number)
 {
     return weft_chan_try_send(chan, as_value(number));
@@ -388,15 +421,18 @@ TASK_TEST(
     chan_try_never_waits, "7.2", 4,
     "Only a full or empty channel gives -EAGAIN, with the lock released and *value untouched. "
     "A try that finds a partner must wake it. A wait with a deadline of 0 is no try: it "
-    "parks, and other tasks run.")
+    "parks, and other tasks run. So they may in weft_maybe_yield.")
 {
+    slice_is_over = true;
     check_try_on_a_ring();
     check_try_meets_a_waiter_without_switching();
+    slice_is_over = false;
 
     CHECK_OK(weft_chan_create(&chan, 1));
     CHECK_EQ(call_when_cancelled(try_receive, 0), -EAGAIN);
     CHECK_EQ(wake_a_joiner(receive_by, try_send), 0);
     CHECK_OK(call_when_cancelled(try_send, 1));
+    CHECK_EQ(call_when_cancelled(try_send, 2), -EAGAIN);
     CHECK_OK(wake_a_joiner(send_by, try_receive));
     CHECK_EQ(try_receive(0), 99);
     weft_chan_destroy(chan);
@@ -422,6 +458,8 @@ TASK_TEST(chan_closed_gives_up_its_values_first, "7.2", 3,
     CHECK_EQ(receive_by(0), -EPIPE);
     CHECK_EQ(receive(), -EPIPE);
     CHECK_EQ(weft_chan_try_recv(chan, NULL), -EPIPE);
+    CHECK_EQ(put_or_take(true), -EPIPE);
+    CHECK_EQ(put_or_take(false), -EPIPE);
     weft_case closed = {.chan = chan};
     CHECK_EQ(weft_select(&closed, 1, 0), 0);
     CHECK_EQ(closed.result, -EPIPE);
@@ -443,7 +481,7 @@ static int close_and_destroy(int64_t unused)
 
 TASK_TEST(chan_close_ends_every_wait, "7.2", 3,
           "There are two lists, and each may hold many. The test destroys the channel before the "
-          "woken tasks run.")
+          "woken tasks run. A wait that a partner has won is over, whatever happens next.")
 {
     const operation waits[] = {receive_by, send_by};
     for (int side = 0; side < 2; side++) {
@@ -456,6 +494,14 @@ TASK_TEST(chan_close_ends_every_wait, "7.2", 3,
         cancel_call(quitter);
         CHECK_OK(close_and_destroy(0));
         CHECK_EQ(finish_call(quitter), -ECANCELED);
+
+        test_note("a waiter's value has moved, and the channel is closed before the waiter runs");
+        CHECK_OK(weft_chan_create(&chan, 0));
+        pending_call *winner = start_waiting(A_TASK, waits[side], WEFT_NEVER);
+        CHECK_EQ(side ? try_receive(0) : try_send(99), side ? 99 : 0);
+        CHECK_OK(close_chan(0));
+        CHECK_EQ(finish_call(winner), side ? 0 : 99);
+        weft_chan_destroy(chan);
     }
 
     test_note("a select is waiting to send");
@@ -472,8 +518,24 @@ static int see_the_end_and_destroy(int64_t unused)
     return receive_and_destroy(-EPIPE);
 }
 
+static void check_close_is_one_step(operation wait)
+{
+    CHECK_OK(weft_chan_create(&chan, 0));
+    pending_call *waiter = start_waiting(A_TASK, wait, WEFT_NEVER);
+    pending_call *closer = start_contending(AFTER_A_CONTENDED_LOCK, wait, close_chan);
+    test_note("a close has just released the lock; if the channel is closed, it is destroyed");
+    weft_chan *doomed = close_chan(0) == -EPIPE ? chan : NULL;
+    weft_chan_destroy(doomed);
+    resume_call(closer);
+    finish_call(closer);
+    CHECK_EQ(finish_call(waiter), -EPIPE);
+    if (!doomed)
+        weft_chan_destroy(chan);
+}
+
 TASK_TEST(chan_close_races_with_other_calls, "7.2", 2,
-          "Close needs the lock for all that it does: a receiver may be about to join the list, or "
+          "Close needs one hold of the lock for all that it does: a receiver may be about to join "
+          "the list, or "
           "may destroy the channel the moment that it is woken. Of two closes, only one gives 0.")
 {
     CHECK_OK(weft_chan_create(&chan, 0));
@@ -495,6 +557,9 @@ TASK_TEST(chan_close_races_with_other_calls, "7.2", 2,
             weft_chan_destroy(chan);
         }
     }
+
+    check_close_is_one_step(receive_by);
+    check_close_is_one_step(send_by);
 
     CHECK_OK(weft_chan_create(&chan, 0));
     check_destroy_after_wake(see_the_end_and_destroy, close_chan);

@@ -64,8 +64,14 @@ TASK_TEST(mutex_knows_its_holder, "7.5", 3,
     CHECK_EQ(weft_mutex_lock(mutex), -EDEADLK);
     FOR_EACH_KIND (kind)
         CHECK_EQ(finish_call(start_call(kind, meddle, 0)), -EPERM);
+    test_note("unlock must not switch tasks, even if the time slice is over");
+    slice_is_over = true;
+    bool switched = false;
+    CHECK_OK(weft_go(set_flag, &switched));
     CHECK_OK(weft_mutex_unlock(mutex));
-    CHECK_EQ(turns_taken, 0); /* unlock does not switch */
+    CHECK(!switched);
+    slice_is_over = false;
+    test_note("the mutex has been unlocked");
     CHECK_EQ(weft_mutex_unlock(mutex), -EPERM);
     CHECK_EQ(finish_call(waiter), 0);
     CHECK_EQ(take_a_turn(0), 1);
@@ -204,11 +210,27 @@ static int try_to_hold_until_told(int64_t use_try_lock)
     return unlock(0);
 }
 
-static void check_only_one_takes_it(bool use_try_lock)
+/* Stops a thread just after it has looked at the free mutex under the lock, if it does so. */
+static pending_call *start_looking(bool use_try_lock)
+{
+    CHECK_OK(weft_mutex_lock(mutex));
+    pending_call *in_the_way = start_paused(BEFORE_JOINING_A_LIST, take_a_turn, 0);
+    pending_call *call =
+        start_paused(BEFORE_A_CONTENDED_LOCK, try_to_hold_until_told, use_try_lock);
+    resume_call(in_the_way);
+    CHECK_EQ(finish_call(in_the_way), -ETIMEDOUT);
+    CHECK_OK(weft_mutex_unlock(mutex));
+    advance_call(call, AFTER_A_CONTENDED_LOCK);
+    return call;
+}
+
+static void check_only_one_takes_it(bool use_try_lock, bool under_the_lock)
 {
     test_note("two threads take a free mutex at once, with %s", use_try_lock ? "try_lock" : "lock");
     winners = losers = 0;
-    pending_call *first = start_paused(FINDING_ITS_ID, try_to_hold_until_told, use_try_lock);
+    pending_call *first = under_the_lock
+                              ? start_looking(use_try_lock)
+                              : start_paused(FINDING_ITS_ID, try_to_hold_until_told, use_try_lock);
     pending_call *second = start_call(A_THREAD, try_to_hold_until_told, use_try_lock);
     resume_call(first);
     WAIT_UNTIL(losers);
@@ -261,8 +283,10 @@ TASK_TEST(mutex_calls_are_one_step_each, "7.5", 2,
     CHECK_OK(weft_sem_init(&told_to_unlock, 0));
     check_unlock_finds_a_joiner();
     check_no_wake_is_lost_on_a_second_wait();
-    check_only_one_takes_it(true);
-    check_only_one_takes_it(false);
+    for (int under_the_lock = 0; under_the_lock < 2; under_the_lock++) {
+        check_only_one_takes_it(true, under_the_lock);
+        check_only_one_takes_it(false, under_the_lock);
+    }
     weft_sem_destroy(&told_to_unlock);
     weft_mutex_destroy(mutex);
 }

@@ -178,11 +178,15 @@ TASK_TEST(server_stops_and_waits_for_its_connections, "7.4", 5,
         CLOSE_AND_REUSE,
         CANCEL,
         SHUT_DOWN_THEN_CANCEL,
+        CANCEL_THEN_SHUT_DOWN,
         WAYS
     };
-    const char *names[] = {"shutdown", "close",
-                           "close, after which a new listener has the same number", "cancellation",
-                           "shutdown, then cancellation"};
+    const char *names[] = {"shutdown",
+                           "close",
+                           "close, after which a new listener has the same number",
+                           "cancellation",
+                           "shutdown, then cancellation",
+                           "cancellation, then shutdown"};
     for (int way = 0; way < WAYS; way++) {
         test_note("stopping by %s", names[way]);
         open_listener();
@@ -190,7 +194,8 @@ TASK_TEST(server_stops_and_waits_for_its_connections, "7.4", 5,
         int client = connect_client();
         CHECK(ask(client, 1));
         CHECK(is_waiting(server));
-        if (way == CANCEL)
+        bool cancel_first = way == CANCEL || way == CANCEL_THEN_SHUT_DOWN;
+        if (cancel_first)
             cancel_call(server);
         else
             CHECK_OK(way == CLOSE || way == CLOSE_AND_REUSE ? close(listener)
@@ -202,9 +207,11 @@ TASK_TEST(server_stops_and_waits_for_its_connections, "7.4", 5,
         if (way == SHUT_DOWN_THEN_CANCEL)
             cancel_call(server);
         CHECK(is_waiting(server));
+        if (way == CANCEL_THEN_SHUT_DOWN)
+            CHECK_OK(shutdown(listener, SHUT_RDWR));
         hang_up(client);
         int result = finish_call(server);
-        bool was_cancelled = way == CANCEL || (way == SHUT_DOWN_THEN_CANCEL && result != 0);
+        bool was_cancelled = cancel_first || (way == SHUT_DOWN_THEN_CANCEL && result != 0);
         CHECK_EQ(result, was_cancelled ? -ECANCELED : 0);
         if (way == CANCEL || way == CLOSE_AND_REUSE)
             check_still_listening();

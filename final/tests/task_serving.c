@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "task.h"
+
 int listener;
 uint16_t port;
 atomic_int served;
@@ -178,6 +180,8 @@ void answer_requests(int fd, void *arg)
 {
     CHECK_PTR_EQ(arg, &served);
     CHECK_EQ(fcntl(fd, F_GETFD), FD_CLOEXEC);
+    if (weft__stack_is_shared())
+        FAIL("a connection's task is on a shared stack, and must have one of its own");
     served++;
     char request[64], response[64];
     while (read_request(fd, request, sizeof request)) {

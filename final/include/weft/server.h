@@ -14,8 +14,8 @@ typedef void (*weft_connection_fn)(int fd, void *arg);
  * -EINVAL if the address is not numeric, or the error of socket, bind or listen. */
 int weft_listen(const char *address, uint16_t *port);
 
-/* Accepts connections on a blocking listener. Each gets a new task, which calls serve(fd, arg) and
- * then closes the connection. Connections are close-on-exec.
+/* Accepts connections on a blocking listener. Each gets a new task with a stack of its own, which
+ * calls serve(fd, arg) and then closes the connection. Connections are close-on-exec.
  *
  * When descriptors or memory run out it waits a little and tries again, so clients wait in the
  * backlog; one that it has accepted and cannot start a task for is closed. A connection that fails
