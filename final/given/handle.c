@@ -193,7 +193,7 @@ void weft_cancel(weft_task *task)
 bool weft_cancelled(void)
 {
     const weft__task *task = weft__here.task;
-    return task && task->waiter.cancellation && *task->waiter.cancellation == WEFT__CANCELLED;
+    return task && weft__waiter_is_cancelled(&task->waiter);
 }
 
 bool weft_shield(bool on)

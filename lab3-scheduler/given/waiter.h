@@ -44,6 +44,11 @@ typedef struct weft__waiter {
     weft__wait_node node;        /* not on the stack, which may be copied away during the wait */
 } weft__waiter;
 
+static inline bool weft__waiter_is_cancelled(const weft__waiter *waiter)
+{
+    return waiter->cancellation && *waiter->cancellation == WEFT__CANCELLED;
+}
+
 /* A plain thread sleeps on its semaphore. */
 typedef struct weft__thread_waiter {
     weft__waiter waiter;

@@ -52,8 +52,7 @@ void weft__line_leave(weft__call *call, int error)
     line *line = call->line;
     call->line = NULL;
     const weft__waiter *self = weft__waiter_self();
-    bool task_cancelled =
-        self->cancellation && *self->cancellation == WEFT__CANCELLED && !self->shielded;
+    bool task_cancelled = weft__waiter_is_cancelled(self) && !self->shielded;
     /* weft_io_cancel and close are meant for all. */
     if (error == -EBADF || (error == -ECANCELED && !task_cancelled))
         weft__waitlist_wake_all(&line->followers, error);
