@@ -262,6 +262,14 @@ void __wrap_weft__post_from_outside(weft__worker *worker, weft__job *job)
         wait_until_asleep(quick_worker);
 }
 
+static unsigned long registrations_at_forget;
+
+static void forget_and_count(void)
+{
+    forget_by_hand();
+    registrations_at_forget = count_syscalls(SYS_epoll_ctl);
+}
+
 void check_notices_forget_at_the_lock(weft_fn how)
 {
     open_pair();
@@ -270,11 +278,13 @@ void check_notices_forget_at_the_lock(weft_fn how)
     for (unsigned nth = 1; came; nth++) {
         watch reader = {.event = WEFT_READ};
         CHECK_OK(weft_scheduler_submit(scheduler, 0, how, &reader));
-        rival_comes_at(nth, forget_by_hand);
+        rival_comes_at(nth, forget_and_count);
         CHECK_OK(weft_scheduler_run_ready(scheduler));
         came = rival_came();
         if (!came && nth == 1)
             FAIL("the wait began without the entry's lock");
+        if (nth == 1 && count_syscalls(SYS_epoll_ctl) != registrations_at_forget)
+            FAIL("a stale ref was registered, which would displace the number's new owner");
         if (!came)
             forget_by_hand();
         CHECK_OK(weft_scheduler_run_ready(scheduler));

@@ -98,9 +98,12 @@ GRADED_TEST(callback_goes_home_from_any_thread, "5.5", 2,
     scheduler = scheduler_here();
     reader.ends = 0;
     begin_here(scheduler, wait_as_callback, &reader);
+    const weft__callback *posted = ref_to(ours).entry->sides[weft__side_index(WEFT_READ)].callback;
     fault_alloc(FAULT_EVERY);
     report_readable();
     CHECK_EQ(fault_clear(), 0);
+    if (posted->job.stealable)
+        FAIL("the callback's job is stealable, so another worker could run it");
     CHECK_EQ(weft__io_driver_of(scheduler->workers[0].driver)->waits, 1);
     weft_scheduler_destroy(scheduler);
     CHECK_ENDED(reader, 0);

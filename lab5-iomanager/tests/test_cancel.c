@@ -42,6 +42,14 @@ GRADED_TEST(cancel_ends_one_direction, "5.6", 2,
     send_byte();
     finish();
     check_all_four_ended(0, -ECANCELED);
+
+    test_note("the other direction, also with WEFT_DRAINED");
+    begin_all_four();
+    CHECK_OK(weft_io_cancel(ours, WEFT_READ | WEFT_DRAINED));
+    drain_buffer();
+    CHECK_EQ(weft_io_cancel(ours, WEFT_READ), -ENOENT);
+    finish();
+    check_all_four_ended(-ECANCELED, 0);
 }
 
 GRADED_TEST(cancel_all_ends_both_directions, "5.6", 2,
@@ -88,6 +96,24 @@ GRADED_TEST(delete_silences_only_the_callback, "5.6", 2,
     CHECK_ENDED(read_callback, -ECANCELED);
 }
 
+static void delete_reader(void *unused)
+{
+    (void)unused;
+    CHECK_OK(weft_io_delete(ours, WEFT_READ));
+}
+
+static void check_only_its_worker_ends_the_wait(void)
+{
+    test_note("a task of another worker deletes the callback");
+    open_pair();
+    scheduler = scheduler_here();
+    begin_here(scheduler, wait_as_callback, &read_callback);
+    run_task(delete_reader, NULL);
+    if (weft__io_driver_of(scheduler->workers[0].driver)->waits != 1)
+        FAIL("the count of waits has changed, though its own worker has not run");
+    finish();
+}
+
 GRADED_TEST(delete_from_another_thread_lets_stop_return, "5.6", 2,
             "The callback's worker is asleep, and only it may end the wait. Send it something.")
 {
@@ -102,6 +128,7 @@ GRADED_TEST(delete_from_another_thread_lets_stop_return, "5.6", 2,
     CHECK_OK(weft_io_delete(ours, WEFT_READ));
     CHECK_OK(weft_thread_join(stopper));
     finish();
+    check_only_its_worker_ends_the_wait();
     CHECK_EQ(read_callback.ends, 0);
 }
 
@@ -116,12 +143,6 @@ GRADED_TEST(nothing_to_cancel, "5.6", 1, "A number that has no entry has no wait
     CHECK_NULL(weft__fd_find(7));
     CHECK_EQ(weft_io_delete(7, 0), -EINVAL);
     CHECK_EQ(weft_io_cancel(7, WEFT_READ | WEFT_WRITE), -EINVAL);
-}
-
-static void delete_reader(void *unused)
-{
-    (void)unused;
-    CHECK_OK(weft_io_delete(ours, WEFT_READ));
 }
 
 static void cancel_reader(void *unused)
@@ -210,6 +231,8 @@ GRADED_TEST(forget_ends_every_wait, "5.7", 3,
     check_all_four_ended(-EBADF, -EBADF);
     CHECK_EQ(forgotten.entry->notes.flags, 0);
     CHECK_EQ(count_syscalls(SYS_epoll_ctl), calls);
+    test_note("nobody waits yet, but whoever holds the lock may be about to");
+    check_takes_the_lock("weft_io_forget", forget_ours);
 
     bool came = true;
     for (unsigned nth = 1; came; nth++) {

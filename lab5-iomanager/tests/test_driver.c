@@ -88,6 +88,8 @@ GRADED_TEST(wake_ends_the_next_wait_and_zero_only_looks, "5.2", 2,
         wait_and_dispatch(0);
         wait_and_dispatch(weft_now() - 1);
     }
+    test_note("the deadline is negative, which weft__to_timespec turns into time 0");
+    wait_and_dispatch(-1);
     test_note("a wake comes between a wait and its dispatch");
     wait_and_dispatch(0);
     weft__io_driver_wait(base, 0);

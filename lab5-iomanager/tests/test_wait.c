@@ -11,14 +11,17 @@ GRADED_TEST(each_direction_wakes_only_its_own_waiters, "5.4", 3,
     fill_buffer();
     weft_scheduler *scheduler = scheduler_here();
     watch second_reader = {.event = WEFT_READ | WEFT_DRAINED};
+    watch second_writer = {.event = WEFT_WRITE | WEFT_DRAINED};
     begin_here(scheduler, wait_as_task, &reader);
     begin_here(scheduler, wait_as_task, &writer);
+    begin_here(scheduler, wait_as_task, &second_writer);
     if (weft_timers_count(weft__timers_of(scheduler->workers[0].driver)) > 0)
         FAIL("a wait with no deadline has set a timer, so it polls");
     send_byte();
     while (!reader.ends)
         CHECK_OK(weft_scheduler_run_ready(scheduler));
     CHECK_EQ(writer.ends, 0);
+    CHECK_EQ(second_writer.ends, 0);
 
     receive_byte();
     begin_here(scheduler, wait_as_task, &second_reader);
@@ -31,6 +34,7 @@ GRADED_TEST(each_direction_wakes_only_its_own_waiters, "5.4", 3,
     CHECK_ENDED(reader, 0);
     CHECK_ENDED(writer, 0);
     CHECK_ENDED(second_reader, 0);
+    CHECK_ENDED(second_writer, 0);
     close_pair();
     check_drained_saves_the_call(wait_as_task);
 }
@@ -193,6 +197,7 @@ static void wait_with_a_stale_ref(void *ref)
 {
     unsigned long calls = count_syscalls(SYS_epoll_ctl);
     CHECK_EQ(weft__io_wait(weft__io_driver_here(), ref, WEFT_READ, "stale", WEFT_NEVER), -EBADF);
+    CHECK_EQ(weft__io_wait(weft__io_driver_here(), ref, WEFT_READ, "stale and late", 0), -EBADF);
     if (count_syscalls(SYS_epoll_ctl) != calls)
         FAIL("a stale ref was registered, which takes the set's entry from the number's new owner");
 }
@@ -206,9 +211,11 @@ GRADED_TEST(generations_do_not_mix, "5.4", 2,
     raise_generation(ours);
     begin_here(scheduler, wait_as_task, &reader);
     weft__io_ready(&old, EPOLLIN);
+    weft__io_ready(&old, EPOLLERR | EPOLLHUP);
     CHECK_OK(weft_scheduler_submit(scheduler, 0, wait_with_a_stale_ref, &old));
     CHECK_OK(weft_scheduler_run_ready(scheduler));
-    CHECK_EQ(reader.ends, 0);
+    if (reader.ends)
+        FAIL("an old descriptor's event or hang-up has woken the number's next owner");
 
     report_readable();
     raise_generation(ours);
