@@ -138,6 +138,13 @@ GRADED_IN_TASK(retry_times_out_as_the_kernel_does, "6.4", 3,
     CHECK_EQ(script.call.deadline, 0);
     check_attempts_were_given();
 
+    test_note("a hook brings a deadline that has passed already");
+    SCRIPT(100, -EAGAIN);
+    script.call.has_deadline = true;
+    script.call.deadline = start;
+    CHECK_EQ(retry(), -EAGAIN);
+    CHECK_EQ(script.call.deadline, 0);
+
     test_note("the data comes together with the timeout");
     SCRIPT(100, -EAGAIN, 7);
     CHECK_EQ(retry(), 7);

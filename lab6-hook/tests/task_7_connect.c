@@ -1,6 +1,7 @@
 /* Task 6.7: connect. */
 #include "task_support.h"
 
+#include <arpa/inet.h>
 #include <sys/un.h>
 
 static bound_socket server;
@@ -106,20 +107,50 @@ GRADED_IN_TASK(connect_reports_a_refusal, "6.7", 1,
     kernel_close(server.fd);
 }
 
+static void check_parks_in_the_handshake(const char *family)
+{
+    test_note("connecting to a busy server over %s", family);
+    side_task client;
+    START_PARKED(&client, connect_to_server);
+    CHECK(!kernel_is_nonblocking(ends.ours));
+    test_note("a wake comes while the %s handshake is still going on", family);
+    weft__fd_ref ref;
+    CHECK_OK(weft__fd_ref_init(&ref, ends.ours));
+    CHECK_OK(WEFT__SYSCALL(SYS_fcntl, ends.ours, F_SETFL, O_APPEND));
+    weft__io_ready(&ref, EPOLLOUT);
+    CHECK_PARKED(&client);
+    if (!(WEFT__SYSCALL(SYS_fcntl, ends.ours, F_GETFL) & O_APPEND))
+        FAIL("a flag that was set during the wait is gone: read the flags in each attempt");
+    CHECK_OK(weft_io_cancel(ends.ours, WEFT_WRITE));
+    CHECK_ERRNO(side_finish(&client), ECANCELED);
+}
+
+/* Makes `ours` an IPv6 socket, if the kernel has those. It reaches the same server at
+ * ::ffff:127.0.0.1, which works even where ::1 is switched off or filtered. */
+static bool switch_to_ipv6(void)
+{
+    int fd = socket(AF_INET6, SOCK_STREAM, 0);
+    if (fd < 0)
+        return false;
+    kernel_close(ends.ours);
+    ends.ours = fd;
+    CHECK_OK(setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int)));
+    struct sockaddr_in old;
+    memcpy(&old, &server.room, sizeof old);
+    struct sockaddr_in6 mapped = {.sin6_family = AF_INET6, .sin6_port = old.sin_port};
+    CHECK_EQ(inet_pton(AF_INET6, "::ffff:127.0.0.1", &mapped.sin6_addr), 1);
+    memcpy(&server.room, &mapped, sizeof mapped);
+    server.size = sizeof mapped;
+    return true;
+}
+
 GRADED_IN_TASK(connect_parks_with_the_flags_restored, "6.7", 2,
                "Take O_NONBLOCK off again before you park, and wait for the socket to be writable.")
 {
     open_with_busy_server(AF_INET, 0);
-    side_task client;
-    START_PARKED(&client, connect_to_server);
-    CHECK(!kernel_is_nonblocking(ends.ours));
-    test_note("a wake comes while the handshake is still going on");
-    weft__fd_ref ref;
-    CHECK_OK(weft__fd_ref_init(&ref, ends.ours));
-    weft__io_ready(&ref, EPOLLOUT);
-    CHECK_PARKED(&client);
-    CHECK_OK(weft_io_cancel(ends.ours, WEFT_WRITE));
-    CHECK_ERRNO(side_finish(&client), ECANCELED);
+    check_parks_in_the_handshake("IPv4");
+    if (switch_to_ipv6())
+        check_parks_in_the_handshake("IPv6");
     close_all_three();
 }
 
