@@ -49,13 +49,12 @@ def mutations(stage: Stage) -> Iterator[Mutation]:
 
 
 def _fate(bench: Bench, mutation: Mutation) -> str:
-    """Later tasks' tests get a plain run only, which keeps a survivor cheap."""
     later = [case for case in bench.cases if task_order(case.task) > task_order(mutation.task)]
     try:
         with bench.trial({mutation.path.name: mutation.text}, thorough=False) as trial:
             if trial.first_loss(bench.cases_of(mutation.task)):
                 return CAUGHT
-            return ELSEWHERE if trial.first_loss(later, bench.modes[:1]) else SURVIVES
+            return ELSEWHERE if trial.first_loss(later) else SURVIVES
     except BadMutant:
         return INVALID
 
