@@ -219,8 +219,33 @@ static void count_a_pop(void)
     successes += result >= 0;
 }
 
-GRADED_TEST(queue_calls_are_atomic, "1.6", 2,
-            "Between checking for room, or for an item, and using it, nobody else may get in.")
+static int rival_got;
+
+static void pop_as_a_rival(void)
+{
+    rival_got = try_pop_number();
+}
+
+/* The queue has one slot, which the rival uses as soon as it can. */
+static void check_slot_is_used_under_the_lock(unsigned gap)
+{
+    rival_in_gap(gap, pop_as_a_rival);
+    CHECK_OK(push_number(9));
+    rival_finish();
+    int popped = rival_got == -EAGAIN ? try_pop_number() : rival_got;
+    CHECK_EQ(popped, 9);
+
+    CHECK_OK(push_number(8));
+    successes = 0;
+    rival_in_gap(gap, count_a_push);
+    CHECK_EQ(pop_number(), 8);
+    rival_finish();
+    CHECK_EQ(try_pop_number(), successes ? 7 : -EAGAIN);
+}
+
+GRADED_TEST(
+    queue_calls_are_atomic, "1.6", 2,
+    "Between checking for room, or for an item, and using its slot, nobody else may get in.")
 {
     make_queue(1, 0);
     for (unsigned gap = 1; gap <= GAPS; gap++) {
@@ -241,6 +266,7 @@ GRADED_TEST(queue_calls_are_atomic, "1.6", 2,
         CHECK_OK(push_number(8));
         rival_finish();
         CHECK_EQ(try_pop_number(), 8);
+        check_slot_is_used_under_the_lock(gap);
     }
     weft_queue_destroy(queue);
 }

@@ -44,7 +44,8 @@ GRADED_TEST(sem_counts_units, "1.1", 3,
 
 GRADED_TEST(sem_reports_errors, "1.1", 2,
             "pthread calls return a positive error, and Weft a negative one. A failed post must "
-            "leave the count and the lock as they were. Destroy whatever you have initialised.")
+            "leave the count, which is unsigned, and the lock as they were. Destroy whatever you "
+            "have initialised.")
 {
     const char *calls[] = {"pthread_mutex_init", "pthread_cond_init"};
     for (int i = 0; i < 4; i++) {
@@ -61,6 +62,8 @@ GRADED_TEST(sem_reports_errors, "1.1", 2,
     CHECK_OK(weft_sem_init(&sem, UINT_MAX));
     CHECK_EQ(weft_sem_post(&sem), -EOVERFLOW);
     CHECK_OK(weft_sem_try_wait(&sem));
+    post();
+    weft_sem_wait(&sem);
     post();
     CHECK_EQ(weft_sem_post(&sem), -EOVERFLOW);
     weft_sem_destroy(&sem);
@@ -241,8 +244,7 @@ GRADED_TEST(timed_wait_follows_the_monotonic_clock, "1.2", 2,
 
 GRADED_TEST(timed_wait_ends_at_its_deadline, "1.2", 1,
             "Pass the same deadline on each time, to the nanosecond, however far away it is. The "
-            "clock in this "
-            "test is a pretended one, so the speed of the machine plays no part.")
+            "clock in this test is a pretended one, so the speed of the machine plays no part.")
 {
     const weft_time start = 1000 * WEFT_SECOND + WEFT_SECOND / 2, day = 86400 * WEFT_SECOND;
     const weft_time lengths[] = {WEFT_MILLISECOND - 1, WEFT_SECOND * 3 / 4, 60 * day + 999999};
@@ -273,6 +275,11 @@ GRADED_TEST(timed_wait_takes_any_deadline, "1.2", 3,
         CHECK_EQ(weft_sem_wait_until(&sem, past[i]), -ETIMEDOUT);
     }
     finish_with(0);
+
+    test_note("the count is UINT_MAX");
+    CHECK_OK(weft_sem_init(&sem, UINT_MAX));
+    CHECK_OK(weft_sem_wait_until(&sem, 0));
+    weft_sem_destroy(&sem);
 }
 
 static int wait_an_hour(void)
@@ -305,9 +312,18 @@ GRADED_TEST(timed_wait_sleeps_until_a_post, "1.2", 3,
 }
 
 GRADED_TEST(timed_wait_takes_the_unit_that_it_saw, "1.2", 1,
-            "Losing a unit to another thread is no timeout. See it and take it under one lock.")
+            "Losing a unit to another thread is no timeout. See it and take it under one lock, and "
+            "sleep only if you have seen none since you last locked.")
 {
     check_outlasts_a_rival(wait_for_ever);
+
+    CHECK_OK(weft_sem_init(&sem, 0));
+    for (unsigned gap = 1; gap <= GAPS; gap++) {
+        rival_in_gap(gap, post);
+        CHECK_OK(wait_for_ever());
+        rival_finish();
+    }
+    finish_with(0);
 }
 
 GRADED_TEST(timed_wait_survives_spurious_wakeups, "1.2", 2,

@@ -356,7 +356,7 @@ GRADED_TEST(detach_leaves_the_thread_running, "1.4", 2,
     wait_for_the_end();
 }
 
-GRADED_TEST(detach_frees_a_thread_that_has_ended, "1.4", 3,
+GRADED_TEST(detach_frees_a_thread_that_has_ended, "1.4", 2,
             "The thread is gone and cannot free anything now. Whoever lets go last must.")
 {
     CHECK_OK(weft_thread_create(&thread, end_at_once, NULL, NULL));
