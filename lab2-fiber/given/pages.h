@@ -10,6 +10,7 @@ typedef struct weft__pages {
     struct weft__slab *slab; /* private to pages.c */
 } weft__pages;
 
+/* Often 4 KiB, but 16 or 64 KiB on some machines: ask, and do not assume. */
 size_t weft__page_size(void);
 
 /* Reserves `size` bytes, a whole number of pages. They use memory only once touched. -ENOMEM. */

@@ -47,6 +47,7 @@ static void make_side_at(int number, size_t size, void (*start_at)(void))
     size_t page = weft__page_size();
     char *start = mmap(NULL, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK_OK(mprotect(start + page, size, PROT_READ | PROT_WRITE));
+    madvise(start + page, size, MADV_NOHUGEPAGE); /* so that one touch commits one page */
     side->stack = (weft__stack){.bottom = start + page, .size = size};
     weft__annotate_stack_alloc(&side->stack);
     weft__sanitizer_start(&side->sanitizer, &side->stack);
@@ -71,18 +72,22 @@ static void check_the_stack(void)
     const weft__stack *stack = &sides[1].stack;
     size_t height = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack->bottom;
     CHECK_LT(height, stack->size);
-    CHECK_GT(height, stack->size - stack->size / 8);
+    size_t lost_at_the_top = stack->size - height;
+    CHECK_LE(lost_at_the_top, 12 * KIB);
     CHECK_LE(resident_pages(stack) * weft__page_size(), stack->size / 4);
     check_alignment();
     go_to(0);
 }
 
-GRADED_TEST(context_starts_on_the_given_stack, "2.1", 3,
-            "Make only prepares; the first switch calls entry, near the top of the stack. ss_sp is "
-            "the lowest address. Allocate nothing, and do not clear the stack.")
+GRADED_TEST(
+    context_starts_on_the_given_stack, "2.1", 3,
+    "Make only prepares; the first switch calls entry, near the top of the stack. ss_sp is "
+    "the lowest address. Allocate nothing, take only a few KiB, and do not clear the stack.")
 {
     unsigned long allocations = count_allocs();
     make_side(1, 1024 * KIB, check_the_stack);
+    size_t pages_touched_by_make = resident_pages(&sides[1].stack);
+    CHECK_LE(pages_touched_by_make, 4);
     CHECK_EQ(visits, 0);
     go_to(1);
     CHECK_EQ(visits, 1);

@@ -184,10 +184,17 @@ static void finalise(void *fiber)
     weft__fiber_fini(fiber);
 }
 
+static void destroy_from_elsewhere(void *fiber)
+{
+    on_another_thread(destroy, fiber);
+}
+
 GRADED_TEST(destroying_a_running_fiber_aborts, "2.4", 2,
             "Call weft__panic, with the fiber's name and the word \"running\". Lab 3 calls "
-            "weft__fiber_fini directly.")
+            "weft__fiber_fini directly. The state decides, whoever asks.")
 {
     check_aborts_as_running(destroy, weft_fiber_main(), "main");
     check_aborts_as_running(finalise, weft_fiber_main(), "main");
+    test_note("another thread destroys it");
+    check_aborts_as_running(destroy_from_elsewhere, weft_fiber_main(), "main");
 }

@@ -1,5 +1,6 @@
 /* Tasks 2.2 and 2.3: guarded stacks and the pool. */
 #include <string.h>
+#include <unistd.h>
 
 #include <weft/fiber.h>
 
@@ -7,8 +8,27 @@
 #include "probes.h"
 #include "thread_exit.h"
 
-GRADED_TEST(stack_sizes_are_rounded, "2.2", 3,
-            "Ask weft__page_size(). What does rounding up do to a size near SIZE_MAX?")
+/* A sanitizer's own calls would come through these before it is ready for them. */
+#if !defined(WEFT__ASAN) && !defined(WEFT__TSAN)
+static int pretended_page;
+
+int __real_getpagesize(void);
+int __wrap_getpagesize(void)
+{
+    return pretended_page ? pretended_page : __real_getpagesize();
+}
+
+long __real_sysconf(int name);
+long __wrap_sysconf(int name)
+{
+    return pretended_page && name == _SC_PAGESIZE ? pretended_page : __real_sysconf(name);
+}
+#define pretend_page_size(size) (pretended_page = (size))
+#else
+#define pretend_page_size(size) ((void)0)
+#endif
+
+static void check_sizes(void)
 {
     size_t page = weft__page_size();
     CHECK_EQ(weft__stack_round(0), WEFT_STACK_DEFAULT);
@@ -22,6 +42,26 @@ GRADED_TEST(stack_sizes_are_rounded, "2.2", 3,
     CHECK_EQ(weft__stack_round(WEFT_STACK_MAX + 1), 0);
     CHECK_EQ(weft__stack_round(4 * WEFT_STACK_MAX + page), 0);
     CHECK_EQ(weft__stack_round(SIZE_MAX), 0);
+}
+
+static void check_sizes_with_large_pages(void *unused)
+{
+    (void)unused;
+    pretend_page_size(64 * KIB);
+    test_note("a page is %zu bytes", weft__page_size());
+    check_sizes();
+}
+
+GRADED_TEST(stack_sizes_are_rounded, "2.2", 3,
+            "Ask weft__page_size(): on some machines a page is 64 KiB. What does rounding up do to "
+            "a size near SIZE_MAX?")
+{
+    /* First, and in a process of its own, because your code may remember the size. */
+    struct child_result child;
+    run_in_child(&child, check_sizes_with_large_pages, NULL);
+    CHECK_OK(child.status);
+    test_note("a page is %zu bytes", weft__page_size());
+    check_sizes();
 }
 
 static void check_mapping(size_t size)

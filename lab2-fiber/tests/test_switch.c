@@ -1,6 +1,8 @@
 /* Tasks 2.5 to 2.7: resume and yield, transfer, and reset. */
 #include <fenv.h>
 
+#include <weft/thread.h>
+
 #include "fiber_internal.h"
 #include "fibers.h"
 
@@ -240,6 +242,15 @@ GRADED_TEST(resume_refuses_misuse, "2.5", 4,
     on_another_thread(create_c, NULL);
     on_another_thread(resume_from_elsewhere, c);
     weft_fiber_destroy(c);
+
+    /* Nothing orders the two threads, so ThreadSanitizer sees a look at the state. */
+    test_note("another thread tries to resume a fiber while its own thread runs it");
+    weft_thread *intruder;
+    a = new_fiber(step, "a");
+    CHECK_OK(weft_thread_create(&intruder, resume_from_elsewhere, a, NULL));
+    resume_a();
+    CHECK_OK(weft_thread_join(intruder));
+    weft_fiber_destroy(a);
 }
 
 static void keep_errno_and_rounding(void *unused)
