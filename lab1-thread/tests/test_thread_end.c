@@ -78,7 +78,7 @@ static bool catch_steps(void)
 {
 #if defined(__x86_64__)
     struct sigaction action = {.sa_sigaction = count_a_step, .sa_flags = SA_SIGINFO};
-    if (!under_valgrind() && !under_asan() && !under_tsan() && !under_emulator())
+    if (can_single_step())
         return sigaction(SIGTRAP, &action, NULL) == 0;
 #endif
     return false;

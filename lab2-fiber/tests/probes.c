@@ -94,22 +94,6 @@ void check_rounding(int mode)
     CHECK_EQ(bias > 0 ? FE_UPWARD : bias < 0 ? FE_DOWNWARD : FE_TONEAREST, mode);
 }
 
-bool can_single_step(void)
-{
-#if defined(__x86_64__)
-    return !under_valgrind() && !under_asan() && !under_tsan() && !under_emulator();
-#else
-    return false;
-#endif
-}
-
-void toggle_single_steps(void)
-{
-#if defined(__x86_64__)
-    __asm__ volatile("pushfq; xorq $0x100, (%%rsp); popfq" ::: "memory", "cc"); /* the trap flag */
-#endif
-}
-
 struct errand {
     void (*function)(void *);
     void *arg;

@@ -25,11 +25,6 @@ void check_alignment(void);
 /* Checks both what fegetround says and how a division is really rounded. */
 void check_rounding(int mode);
 
-/* Between two calls of toggle, the calling thread gets SIGTRAP after every instruction. Only a real
- * x86-64 can do that, with no tool in the way. */
-bool can_single_step(void);
-void toggle_single_steps(void);
-
 /* Runs function(arg) on a new thread, and waits for that to end. */
 void on_another_thread(void (*function)(void *), void *arg);
 

@@ -236,10 +236,10 @@ static void switch_with_a_signal_at_every_instruction(void)
         sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL));
     CHECK_OK(sigaction(SIGTRAP, &action, NULL));
     test_note("a signal lands after every instruction");
-    toggle_single_steps();
+    single_step(true);
     keep_registers();
     keep_registers();
-    toggle_single_steps();
+    single_step(false);
 }
 #endif
 

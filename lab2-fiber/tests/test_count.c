@@ -80,13 +80,13 @@ GRADED_TEST(count_loses_no_update, "2.4", 1,
     bool stepping = can_single_step();
     if (stepping) {
         signal(SIGTRAP, give_the_rival_a_turn);
-        toggle_single_steps();
+        single_step(true);
     }
     CHECK_OK(weft__fiber_init(&mine, step, "", &small));
     uint64_t id = weft_fiber_id(&mine);
     weft__fiber_fini(&mine);
     if (stepping)
-        toggle_single_steps();
+        single_step(false);
     else
         give_the_rival_a_turn(0);
 

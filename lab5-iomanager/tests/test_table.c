@@ -14,19 +14,6 @@ static atomic_int steps_left;
 static _Atomic uintptr_t latest_block, latest_end;
 static void *_Atomic winners_block;
 
-// While its trap flag is set, an x86 processor raises SIGTRAP after every instruction.
-__attribute__((noinline)) static void single_step(bool on)
-{
-#if defined(__x86_64__)
-    __asm__ volatile("pushfq; andq $~0x100, (%%rsp); orq %0, (%%rsp); popfq"
-                     :
-                     : "r"((uint64_t)on << 8)
-                     : "memory", "cc");
-#else
-    (void)on;
-#endif
-}
-
 void *__real_weft__table_alloc(size_t size);
 void *__wrap_weft__table_alloc(size_t size)
 {
@@ -214,6 +201,6 @@ GRADED_TEST(growing_is_one_atomic_step, "5.1", 1,
     pass_turn(3);
     CHECK_OK(weft_thread_join(thread));
     CHECK_PTR_EQ(found, rivals_entry);
-    if (!under_valgrind() && !under_asan() && !under_tsan() && !under_emulator())
+    if (can_single_step())
         interrupt_at_each_instruction();
 }
