@@ -38,7 +38,7 @@ expect_frames() {
 check_gdb() {
     debugger=$1
     shift
-    "$debugger" -q -nx -batch -ex 'source lab3-scheduler/given/weft-gdb.py' "$scratch/debuggee" "$@" \
+    run "$debugger" -q -nx -batch -ex 'source lab3-scheduler/given/weft-gdb.py' "$scratch/debuggee" "$@" \
         -ex up -ex 'weft fibers' -ex 'weft bt all' -ex 'weft bt 0' -ex 'weft bt first' \
         -ex 'echo still in\n' -ex frame -ex "$last_command" >"$scratch/said" 2>&1 || true
     ! grep -q 'Python Exception' "$scratch/said" || wrong "the script failed"
@@ -101,7 +101,7 @@ check_live_and_core 'ucontext'
 
 if [ "$(uname -m)" != aarch64 ]; then
     build_debuggee aarch64-linux-gnu-gcc "$BUILD/aarch64-lib" libweft.a -O2
-    qemu-aarch64 -L /usr/aarch64-linux-gnu -g "$scratch/socket" "$scratch/debuggee" >/dev/null 2>&1 &
+    qemu-aarch64 -E STAND_STILL=1 -L /usr/aarch64-linux-gnu -g "$scratch/socket" "$scratch/debuggee" >/dev/null 2>&1 &
     emulator=$!
     servers+=("$emulator")
     until [ -S "$scratch/socket" ]; do

@@ -1,12 +1,15 @@
 /* Tasks in every state, for debugging.sh to look at. It finds lines by the marks in comments. */
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <weft/weft.h>
 
 static weft_chan *orders;
 static atomic_bool spinning, finished;
+/* qemu leaves the other threads running at a breakpoint, and can crash if gdb looks at one. */
+static bool stands_still;
 static volatile int after_call; /* rules out tail calls, which leave no frame */
 
 __attribute__((noinline)) static void take_order(int table)
@@ -51,7 +54,7 @@ static void *resumer(void *table)
 static void *spinner(void *unused)
 {
     // clang-format off
-    for (spinning = true; !finished;) {} /* spinner spins */
+    for (spinning = true; !finished;) if (stands_still) syscall(SYS_ppoll, NULL, 0L, NULL, NULL); /* spinner spins */
     // clang-format on
     return unused;
 }
@@ -90,6 +93,7 @@ static void first_task(void *unused)
 
 int main(void)
 {
+    stands_still = getenv("STAND_STILL");
     if (weft_chan_create(&orders, 0) || weft_run(2, first_task, NULL))
         return 1;
     weft_chan_destroy(orders);
