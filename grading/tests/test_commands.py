@@ -83,6 +83,7 @@ class CourseChecks(CheckoutTest):
         self.course.append(ADD, "// stale\n")
         self.course.edit("lab1-box/README.md", "Task 1.3", "Task 1.4")
         self.course.edit("lab1-box/tests/box_test.c", '"1.1", 20', '"1.1", 25')
+        self.course.path("lab1-box/tests/given_x.c").write_text('GRADED_TEST(x, "1.1", 1, "") {}')
         complaints = self.course.fail("lint-course", "LAB=1").splitlines()[:-1]
         self.assertEqual(
             [line.removeprefix("lab1-box: ") for line in complaints],
@@ -90,6 +91,8 @@ class CourseChecks(CheckoutTest):
                 "skeleton/add.c is not what `make skeleton` would write",
                 "has 3 tasks, not 4 to 7",
                 "has 9 lines for students to write, not 150 to 400",
+                "lab1-box/tests/given_x.c has a graded test, but `make grade` leaves out files"
+                " with such a name",
                 "its tests are worth 105 points, not 100",
                 "these tasks lack a `### Task` heading in README.md: 1.3",
                 "these tasks lack a marker in solution/: 1.4",
