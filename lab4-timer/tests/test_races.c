@@ -31,7 +31,9 @@ static void race(void (*set_up)(void), void (*first)(void), void (*rival)(void),
         if (check)
             check();
     }
-    if (under_tsan()) { // which sees what either call touches before it locks or after it unlocks
+    // ThreadSanitizer sees what either call touches before it locks or after it unlocks. It
+    // remembers only a few accesses to each word and drops one at random, so it gets several looks.
+    for (int look = 0; under_tsan() && look < 4; look++) {
         set_up();
         call_in_turn(first, rival);
         if (check)
@@ -209,6 +211,23 @@ static void check_ended_once(void)
     destroy();
 }
 
+static bool was_cancelled;
+
+static void make_due_again(void)
+{
+    was_cancelled = weft_timer_refresh(timer) == -ENOENT;
+    start_sooner();
+    collect();
+}
+
+static void check_due_again(void)
+{
+    fire_if_collected();
+    if (was_cancelled && callbacks != 1)
+        FAIL("the timer was started after it had been cancelled, and was not called back");
+    destroy();
+}
+
 GRADED_TEST(a_change_asks_and_acts_in_one_hold, "4.3", 1,
             "If you unlock after asking whether the timer is pending, the answer may be old. "
             "The set's clock and on_change are safe to call only under the lock, too.")
@@ -221,7 +240,7 @@ GRADED_TEST(a_change_asks_and_acts_in_one_hold, "4.3", 1,
     test_note("during weft_timer_reset, another thread cancels");
     race(make_pending, reset, cancel, check_ended_once);
     test_note("during weft_timer_cancel, another thread starts the timer");
-    race(make_pending, cancel, start_sooner, destroy);
+    race(make_pending, cancel, make_due_again, check_due_again);
     close_set();
 
     race_with_end_of_set("weft_timer_cancel", make_set_with_pending_timer, cancel, destroy);
