@@ -222,6 +222,7 @@ size_t weft_timers_collect(weft_timers *timers, weft_timer **due, size_t capacit
          count < capacity && (timer = weft__agenda_take_due(&timers->agenda, time));) {
         if (timer->options.recurring) {
             weft_time beat = weft__next_beat(timer->node.deadline, timer->period, time);
+            /* Not beat - period: a beat that is too far to count is WEFT_NEVER. */
             timer->start = time - (time - timer->node.deadline) % timer->period;
             weft__agenda_add(&timers->agenda, timer, beat);
         }

@@ -81,8 +81,8 @@ weft_timers *weft_scheduler_timers(weft_scheduler *scheduler, unsigned worker);
 /* All zero gives the defaults. Both functions may be called with the set's lock held, so they must
  * not call into the set. */
 typedef struct weft_timers_options {
-    /* The clock, which never goes back, and stays from 0 to below WEFT_NEVER. NULL gives weft_now.
-     */
+    /* The clock, which never goes back, and stays from 0 to below WEFT_NEVER. NULL gives
+     * weft_now. */
     weft_time (*now)(void *arg);
     /* Tells the driver to think again. It is called when a start, refresh or reset puts a timer
      * before all others, and when a cancel, a destroy or a dead owner takes out the last one; at no
