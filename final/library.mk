@@ -70,7 +70,7 @@ $(LIB_DIR)/contents: FORCE
 	$(if $(wildcard final/$(LIB_TREE)),,$(error This copy of the course has no final/$(LIB_TREE)))
 	@$(call remember,$(LIB_LDFLAGS) $(LDFLAGS) $(LIB_SOURCES))
 
--include $(wildcard $(LIB_DIR)/obj/*/*/*.d)
+-include $(wildcard $(LIB_DIR)/obj/*/*/*.d $(LIB_DIR)/obj/*/*/*/*.d)
 
 # One object, so that a program which uses any of Weft gets all the hooks, and final's definitions
 # have already replaced the weak ones.

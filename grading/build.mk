@@ -15,8 +15,9 @@ gcc_only_coverage := $(if $(findstring clang,$(shell $(CC) --version)),,-fprofil
 endif
 $(call require_one_of,VARIANT,release debug asan tsan coverage)
 
-# Valgrind 3.19 cannot read clang's DWARF 5.
-WEFT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -g -gdwarf-4
+# Valgrind 3.19 cannot read clang's DWARF 5. Without stack-clash protection, a large frame steps
+# over its stack's guard.
+WEFT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -g -gdwarf-4 -fstack-clash-protection
 ALL_CFLAGS = $(WEFT_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(variant_$(VARIANT))
 link_tsan := -Wl,--version-script=grading/tsan.map
 # Lazy binding would run the dynamic linker on a fiber's small stack.
@@ -63,7 +64,7 @@ $(OBJ)/flags: FORCE
 	    $(CC) $(CPPFLAGS) -M -include valgrind/memcheck.h -x c /dev/null 2>/dev/null); \
 	    [ "$$now" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$now" >$@
 
--include $(wildcard $(OBJ)/*/*/*.d)
+-include $(wildcard $(OBJ)/*/*/*.d $(OBJ)/*/*/*/*.d)
 
 DEMO := $(BUILD)/$(VARIANT)/$(STAGE)/$(FROM)/demo
 DEMO_SOURCES = $(call files,$(STAGE)/demo,*.c)

@@ -25,7 +25,8 @@ files = $(foreach f,$(sort $(filter $1/%$(suffix $2),$(wildcard $1/$2))),$(if $(
 # which a program links exactly one: a context back end and a defaults.c.
 stage_sources = $(filter-out $1/given/defaults.c $1/given/context_%.S \
         $1/$2/context_ucontext.c $1/$2/test_%.c, \
-    $(call files,$1/given,*.c) $(call files,$1/given,*.S) $(call files,$1/$2,*.c))
+    $(call files,$1/given,*.c) $(call files,$1/given,*/*.c) $(call files,$1/given,*.S) \
+    $(call files,$1/$2,*.c))
 
 STAGES_WITH_REFERENCE := $(patsubst %/solution,%,$(wildcard $(STAGES:=/solution)))
 

@@ -58,7 +58,7 @@ def _gcov() -> str:
 
 def read_counts(settings: Settings, stage: Stage, objects: Path, trace: Path) -> list[Row]:
     folders = [objects / stage.name / part for part in ("given", settings.tree, "tests")]
-    for notes in (path for folder in folders for path in folder.glob("*.gcno")):
+    for notes in (path for folder in folders for path in folder.rglob("*.gcno")):
         source = notes.relative_to(objects).with_suffix(".c")
         if not source.exists() or not notes.with_suffix(".o").exists():
             notes.unlink()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import tools
 
-PLACE = re.compile(r"((?:lab\d-[^/\s]+|final)/(?:include/)?[^/\s]+/[^/\s]+\.[chS]):([1-9]\d*)")
+PLACE = re.compile(r"((?:lab\d-[^/\s]+|final)/(?:include/|given/)?[^/\s]+/[^/\s]+\.[chS]):([1-9]\d*)")
 SHOWN_FRAMES = 5
 SHOWN_STACKS = 8
 
@@ -59,7 +59,7 @@ def _worth_showing(frames: Sequence[Frame]) -> tuple[Frame, ...]:
     calls = groupby(dict.fromkeys(frames), lambda frame: (frame.path, frame.function))
     kept = [next(parts) for _, parts in calls]
     if len(kept) > SHOWN_FRAMES:
-        kept[1:] = [frame for frame in kept[1:] if frame.path.parent.name != "given"]
+        kept[1:] = [frame for frame in kept[1:] if frame.path.parts[1] != "given"]
     return tuple(kept[:SHOWN_FRAMES])
 
 
