@@ -39,7 +39,8 @@ LIB_CFLAGS = -O2 -g -gdwarf-4 -fPIC -fvisibility=hidden -fno-semantic-interposit
     -ftls-model=initial-exec -fno-stack-protector $(LIB_NO_SHADOW_STACK) $(LIB_LTO)
 # nodelete: other libraries hold the hooks' addresses, so dlclose must not unmap them.
 LIB_LDFLAGS = -shared -Wl,-soname,$(LIB_SONAME) -Wl,-z,nodelete,-z,relro,-z,text,-z,noexecstack \
-    -Wl,-Bsymbolic-functions,--as-needed $(call for_release,-z defs)
+    -Wl,-Bsymbolic-functions,--as-needed,--version-script=final/libweft.map \
+    $(call for_release,-z defs)
 binutil = $(shell $(CC) -print-prog-name=$1)
 
 .PHONY: lib lib-files install uninstall dist

@@ -123,6 +123,6 @@ void make_transfers_fallible(void)
 {
     libcs_recvfrom = WEFT__LIBC(recvfrom);
     libcs_sendto = WEFT__LIBC(sendto);
-    weft__libc_functions[WEFT__LIBC_recvfrom] = (void *)fallible_recvfrom;
-    weft__libc_functions[WEFT__LIBC_sendto] = (void *)fallible_sendto;
+    weft__libc_replace("recvfrom", (void *)fallible_recvfrom);
+    weft__libc_replace("sendto", (void *)fallible_sendto);
 }

@@ -101,7 +101,7 @@ static int slow_getaddrinfo(const char *node, const char *service, const struct 
 TEST_ON(1, a_cancelled_look_up_returns_at_once_and_leaks_nothing)
 {
     libcs_getaddrinfo = WEFT__LIBC(getaddrinfo);
-    weft__libc_functions[WEFT__LIBC_getaddrinfo] = (void *)slow_getaddrinfo;
+    weft__libc_replace("getaddrinfo", (void *)slow_getaddrinfo);
     weft_task *task = SPAWN(resolve_into_locals, NULL, .shared_stack = true);
     await_helper();
     cancel_and_join(task);

@@ -2,49 +2,27 @@
 
 #include <dlfcn.h>
 
-#include "annotate.h"
+/* The linker defines these at the two ends of the section that holds the slots. */
+extern weft__libc_slot __start_weft_libc[] __attribute__((visibility("hidden")));
+extern weft__libc_slot __stop_weft_libc[] __attribute__((visibility("hidden")));
 
-/* A sanitizer has its own definitions of these functions, which should see the calls that Weft
- * makes. With its runtime linked into the program they are not "next", so they are asked for by
- * name. */
-#define HOOKED(name) \
-    extern void __interceptor_##name(void) __attribute__((weak, visibility("default")));
-#include "hooked.def"
-#undef HOOKED
-
-static const struct {
-    const char *name;
-    void (*sanitizers)(void);
-} functions[] = {
-#if defined(WEFT__ASAN) || defined(WEFT__TSAN)
-#define HOOKED(name) {#name, __interceptor_##name},
-#else
-#define HOOKED(name) {#name, NULL},
-#endif
-#include "hooked.def"
-#undef HOOKED
-};
-
-_Atomic(void *) weft__libc_functions[WEFT__LIBC_COUNT];
-
-static void *find(int which)
+static void *find(weft__libc_slot *slot)
 {
     int saved = errno;
     /* RTLD_NEXT: the next definition after this file's, in the dynamic linker's order of search. */
-    void *function = functions[which].sanitizers ? (void *)functions[which].sanitizers
-                                                 : dlsym(RTLD_NEXT, functions[which].name);
+    void *function = slot->sanitizers ? (void *)slot->sanitizers : dlsym(RTLD_NEXT, slot->name);
     errno = saved;
-    atomic_store_explicit(&weft__libc_functions[which], function, memory_order_relaxed);
+    atomic_store_explicit(&slot->function, function, memory_order_relaxed);
     return function;
 }
 
-void *weft__libc_look_up(int which)
+void *weft__libc_look_up(weft__libc_slot *slot)
 {
-    void *function = find(which);
+    void *function = find(slot);
     if (!function)
         weft__panic("cannot find libc's %s: Weft needs libc as a shared library, so link without "
                     "-static",
-                    functions[which].name);
+                    slot->name);
     return function;
 }
 
@@ -52,6 +30,13 @@ void *weft__libc_look_up(int which)
  */
 __attribute__((constructor)) static void find_all(void)
 {
-    for (int which = 0; which < WEFT__LIBC_COUNT; which++)
-        find(which);
+    for (weft__libc_slot *slot = __start_weft_libc; slot != __stop_weft_libc; slot++)
+        find(slot);
+}
+
+void weft__libc_replace(const char *name, void *function)
+{
+    for (weft__libc_slot *slot = __start_weft_libc; slot != __stop_weft_libc; slot++)
+        if (strcmp(slot->name, name) == 0)
+            slot->function = function;
 }

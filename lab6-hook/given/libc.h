@@ -19,32 +19,48 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "annotate.h"
 #include "util.h"
 
 /* Goes before each hook's definition: libweft hides every name that is not marked. */
 #define WEFT__HOOK __attribute__((visibility("default")))
 
+/* Where one use of WEFT__LIBC remembers the function that it found. */
+typedef struct weft__libc_slot {
+    _Atomic(void *) function;
+    const char *name;
+    void (*sanitizers)(void); /* a sanitizer's definition of the function, or NULL */
+} weft__libc_slot;
+
+/* A sanitizer has its own definitions, which should see the calls that Weft makes. With its runtime
+ * linked into the program they are not "next", so they are asked for by name. */
+#if defined(WEFT__ASAN) || defined(WEFT__TSAN)
+#define WEFT__SANITIZERS(name) __interceptor_##name
+#else
+#define WEFT__SANITIZERS(name) NULL
+#endif
+
 /* WEFT__LIBC(read)(fd, buffer, size) calls the read that the program would have had without Weft.
- */
-#define WEFT__LIBC(name) ((__typeof__(&name))weft__libc_function(WEFT__LIBC_##name))
+ * The linker gathers the slots into one array, so that libc.c can fill them all at the start. */
+#define WEFT__LIBC(name)                                                                        \
+    ({                                                                                          \
+        extern void __interceptor_##name(void) __attribute__((weak, visibility("default")));    \
+        static weft__libc_slot weft__slot __attribute__((section("weft_libc"), aligned(8))) = { \
+            NULL, #name, WEFT__SANITIZERS(name)};                                               \
+        (__typeof__(&name))weft__libc_function(&weft__slot);                                    \
+    })
 
-enum {
-#define HOOKED(name) WEFT__LIBC_##name,
-#include "hooked.def"
-#undef HOOKED
-    WEFT__LIBC_COUNT
-};
+WEFT__COLD void *weft__libc_look_up(weft__libc_slot *slot);
 
-extern _Atomic(void *) weft__libc_functions[WEFT__LIBC_COUNT];
-
-void *weft__libc_look_up(int which);
-
-/* A hook can be called before any constructor has run, so the table fills itself on demand. */
-static inline void *weft__libc_function(int which)
+/* A hook can be called before any constructor has run, so a slot also fills itself on demand. */
+static inline void *weft__libc_function(weft__libc_slot *slot)
 {
-    void *function = atomic_load_explicit(&weft__libc_functions[which], memory_order_relaxed);
-    return WEFT__LIKELY(function) ? function : weft__libc_look_up(which);
+    void *function = atomic_load_explicit(&slot->function, memory_order_relaxed);
+    return WEFT__LIKELY(function) ? function : weft__libc_look_up(slot);
 }
+
+/* For tests: from now on, every WEFT__LIBC(name) gives `function`. */
+void weft__libc_replace(const char *name, void *function);
 
 /* From libc's way of failing to Weft's: the result, or a negative errno value. */
 static inline ssize_t weft__result(ssize_t from_libc)

@@ -18,7 +18,7 @@
 
 // Makes the hooks call `function` in place of libc's `name`.
 #define REPLACE_LIBC(name, function) \
-    (weft__libc_functions[WEFT__LIBC_##name] = (void *)(__typeof__(&name)){function})
+    weft__libc_replace(#name, (void *)(__typeof__(&name)){function})
 
 #define SLEEP_UNTIL(condition) \
     while (!(condition))       \

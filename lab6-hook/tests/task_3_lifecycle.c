@@ -112,7 +112,7 @@ GRADED_TEST(close_returns_what_libc_does, "6.3", 1,
     CHECK_OK(weft__fd_ref_init(&input, STDIN_FILENO));
     SPY_ON_LIBC(close, close_and_fail, libc_close);
     CHECK_ERRNO(close(STDIN_FILENO), EINTR);
-    weft__libc_functions[WEFT__LIBC_close] = (void *)libc_close;
+    weft__libc_replace("close", (void *)libc_close);
     CHECK(weft__fd_ref_is_stale(&input));
     ends_close();
 }

@@ -97,7 +97,7 @@ void limit_waits(int fd, int option, weft_time limit);
 
 /* Makes WEFT__LIBC(name) call `spy` from now on, and stores libc's function in `real`. */
 #define SPY_ON_LIBC(name, spy, real) \
-    ((real) = WEFT__LIBC(name), weft__libc_functions[WEFT__LIBC_##name] = (void *)(spy))
+    ((real) = WEFT__LIBC(name), weft__libc_replace(#name, (void *)(spy)))
 
 /* Fails unless `length` has passed since `start`. */
 #define CHECK_LASTED(start, length) CHECK_GE(weft_now() - (start), length)
