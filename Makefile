@@ -22,7 +22,7 @@ $(sort $(MAKECMDGOALS)): setup-first
 
 else
 
-include $(addprefix grading/,stages.mk options.mk build.mk kit.mk commands.mk lint.mk)
+include $(addprefix grading/,stages.mk options.mk kit.mk commands.mk build.mk lint.mk)
 -include $(sort $(wildcard final/*.mk))
 
 ifneq ($(filter clean,$(MAKECMDGOALS)),)

@@ -121,6 +121,9 @@ examples: lib
 example-files: $(EXAMPLES)
 	@:
 
-$(EXAMPLES): $(BUILD)/%: final/%.c $(call files,final/examples,*.h) $(LIBWEFT_A)
+$(EXAMPLES): $(BUILD)/%: $(LIB_DIR)/obj/final/%.o $(LIBWEFT_A)
 	@mkdir -p $(@D)
-	$(Q)$(LINK) $(ALL_CFLAGS) $(LIBWEFT_INCLUDES) $< $(LIBWEFT_A) $(EXAMPLE_LIBS) $(LIBWEFT_LIBS) -o $@
+	$(Q)$(LINK) $^ $(EXAMPLE_LIBS) $(LIBWEFT_LIBS) -o $@
+
+$(LIB_DIR)/obj/final/examples/%.o: final/examples/%.c $(LIB_DIR)/flags
+	$(call compile,$(ALL_CFLAGS) $(LIBWEFT_INCLUDES))

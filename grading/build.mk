@@ -55,12 +55,22 @@ $(OBJ)/%.o: %.c $(OBJ)/flags
 $(OBJ)/%.o: %.S $(OBJ)/flags
 	$(call compile,$(ALL_CFLAGS) $(call source_includes,$<))
 
-# Changes whenever objects would: with the flags, the compiler, or Valgrind's headers arriving.
+# Stale objects must go while this file is read, before make has looked at any of them.
+CHECKSUMS := $(BUILD)/checksums
+remove_stale_objects = sh grading/stale.sh $(CHECKSUMS) $(BUILD) $(STAGES) grading/harness
+COMPILING_GOALS := $(filter-out help clean plan $(FRONT_END_GOALS) $(KIT_GOALS),$(MAKECMDGOALS))
+ifneq ($(and $(COMPILING_GOALS),$(wildcard $(CHECKSUMS) $(BUILD)/*/obj)),)
+$(shell $(remove_stale_objects))
+endif
+
+# Changes whenever all objects would: with the flags, these rules, the compiler, or Valgrind's
+# headers arriving.
 $(OBJ)/flags: FORCE
 	@command -v $(firstword $(CC)) >/dev/null || \
 	    { echo 'The C compiler ($(CC)) is not installed. Run `make setup`.' >&2; exit 1; }
-	@mkdir -p $(@D)
+	@mkdir -p $(@D) && { [ -e $(CHECKSUMS) ] || $(remove_stale_objects); }
 	@now=$$(echo $(call quote,$(CC) $(ALL_CFLAGS)); $(CC) --version; \
+	    cksum $(filter Makefile %.mk,$(MAKEFILE_LIST)); \
 	    $(CC) $(CPPFLAGS) -M -include valgrind/memcheck.h -x c /dev/null 2>/dev/null); \
 	    [ "$$now" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$now" >$@
 

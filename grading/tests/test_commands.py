@@ -17,6 +17,22 @@ class Demo(CheckoutTest):
     def test_it_runs_the_students_code(self):
         self.assertIn("task 1.1 is not implemented", self.course.fail("demo", "LAB=1"))
 
+    def test_a_file_with_an_old_time_is_compiled_again(self):
+        self.course.solve("lab1-box")
+        self.course.edit(ADD, "left + right", "left + right + EXTRA")
+        self.course.edit(ADD, "<weft/box.h>", '"extra.h"')
+        steps = [
+            ("lab1-box/given/extra.h", "#define EXTRA 1\n", 5),
+            ("lab1-box/given/extra.h", "#define EXTRA 2\n", 6),
+            ("lab1-box/skeleton/extra.h", "#define EXTRA 3\n", 7),  # hides the given one
+            (ADD, "int box_add(int left, int right) { return left * right * 2; }\n", 8),
+        ]
+        for name, text, total in steps:
+            self.course.path(name).write_text(text)
+            os.utime(self.course.path(name), (1, 1))
+            self.assertEqual(self.course.succeed("demo", "LAB=1"), f"2 + 2 = {total}\n")
+        self.assertNotIn(" -c ", self.course.succeed("demo", "LAB=1", "V=1"))
+
     def test_it_asks_for_a_lab(self):
         self.assertIn("make demo LAB=n", self.course.fail("demo"))
 

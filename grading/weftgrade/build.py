@@ -1,9 +1,8 @@
 """Building a stage's test programs. The make rules compile; link.py links."""
 
-import hashlib
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -54,13 +53,6 @@ class Build:
     warnings: dict[Path, str] = field(default_factory=dict)
     ignored: list[Path] = field(default_factory=list)
     link_error: str = ""
-
-
-def digest_of(paths: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in paths:
-        digest.update(bytes(path) + b"\0" + hashlib.sha256(path.read_bytes()).digest())
-    return digest.hexdigest()
 
 
 class Builder:
@@ -130,8 +122,6 @@ class Builder:
         )
 
     def _compile(self, plan: Plan, sources: list[Path], build: Build) -> None:
-        for source in filter(self._is_graded_work, sources):
-            _forget_object_if_changed(source, plan.object_of(source))
         objects = [plan.object_of(source) for source in sources]
         made = tools.run([*self.make, "--keep-going", f"-j{self.settings.jobs}", *objects])
         if made.returncode != 0 and all(path.exists() for path in objects):
@@ -183,13 +173,3 @@ class Builder:
             build.own_tests.append(program)
         except LinkError as error:
             build.errors.setdefault(plan.own_tests[0], str(error))
-
-
-def _forget_object_if_changed(source: Path, object_path: Path) -> None:
-    """Make trusts timestamps, but a file that is moved or unpacked into place may look old."""
-    digest = digest_of([source, *c_files(source.parent, "*.h")])
-    stamp = object_path.with_suffix(".digest")
-    if not stamp.exists() or stamp.read_text() != digest:
-        object_path.unlink(missing_ok=True)
-        stamp.parent.mkdir(parents=True, exist_ok=True)
-        stamp.write_text(digest)

@@ -1,9 +1,10 @@
 """Grading a lab on the student's own earlier labs, or on the reference where those fail."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from .build import digest_of
 from .course import Stage, c_files
 from .outcome import Kind
 from .runner import Case
@@ -12,6 +13,13 @@ from .settings import Settings
 
 RETRIED_FAILURES = 4
 RETRY_PATIENCE = 0.2
+
+
+def _digest_of(paths: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update(bytes(path) + b"\0" + hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()
 
 
 def _with_reference(stages: list[Stage]) -> list[Stage]:
@@ -94,4 +102,4 @@ class Ladder:
         sources = [path for folder in folders for path in c_files(folder, "**/*.[chS]")]
         settings = self.settings
         mode = f"{len(settings.modes())},{settings.context},{settings.timeout_scale}"
-        return f"{digest_of(sources)},{mode}"
+        return f"{_digest_of(sources)},{mode}"
