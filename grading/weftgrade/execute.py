@@ -10,6 +10,7 @@ from .build import Program
 from .outcome import Kind, Outcome, judge, locate
 from .runner import Case, Run, Runner
 from .settings import Mode, Settings
+from .tools import HostFault
 
 # Once a test has used up its time, the next get this share of theirs, until one passes.
 HASTE = 0.12
@@ -94,7 +95,7 @@ class Executor:
         return combined
 
     def _explained(self, case: Case, program: Program, run: Run) -> Outcome:
-        outcome, log = judge(run), run.valgrind_log
+        outcome, report = _judged(case, run), run.valgrind_report
         is_plain = self.mode == self.settings.modes()[0]
         if not outcome.is_failure:
             return outcome if is_plain else Outcome(Kind.PASSED)
@@ -102,15 +103,26 @@ class Executor:
             if outcome.kind is not Kind.FINDING:
                 outcome = replace(outcome, summary=f"{outcome.summary} under {self.mode.tool}")
         elif outcome.kind in (Kind.CRASH, Kind.RESOURCE_LEAK) and self.settings.uses_valgrind:
-            log = self._run(case, program, Mode(self.mode.variant, True), HASTE).valgrind_log
-            outcome = locate(outcome, log, has_backtrace=any(s.frames for s in run.stacks))
-        if log := run.sanitizer_log or log:
+            locating = Mode(self.mode.variant, under_valgrind=True, tracks_descriptors=True)
+            report = self._run(case, program, locating, HASTE).valgrind_report
+            outcome = locate(outcome, report, has_backtrace=any(s.frames for s in run.stacks))
+        if log := run.sanitizer_log or str(report):
             path = program.path.parent / "logs" / f"{program.path.name}-{case.name}.log"
             path.parent.mkdir(exist_ok=True)
             path.write_text(log, encoding="utf-8")
             tool = self.mode.tool if run.sanitizer_log else "Valgrind"
             outcome = outcome.with_detail(f"{tool}'s full log: {path}")
         return outcome
+
+
+def _judged(case: Case, run: Run) -> Outcome:
+    """A tool's failure leaves no grade to give, unless the test is not part of the grade."""
+    try:
+        return judge(run)
+    except HostFault as fault:
+        if case.points:
+            raise HostFault(f"{case.name} could not be checked. {fault}") from fault
+        return Outcome(Kind.CRASH, "could not be checked", str(fault), run.output)
 
 
 def _combined(outcomes: dict[Program, Outcome]) -> Outcome:

@@ -6,12 +6,15 @@ import signal
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from . import sanitizer, stacks, valgrind
+from . import memcheck, sanitizer, stacks
 from .runner import Run
-from .tools import Fault
+from .terminal import excerpt
+from .tools import Fault, HostFault
+from .valgrind import Report
 from .watchdog import Hang
 
 SHOWN_FINDINGS = 2
+SHOWN_LINES = 12
 FIRST_BACKTRACE = re.compile(r"(?:\n  .*)+")
 
 
@@ -98,9 +101,13 @@ def _ending(run: Run) -> Outcome:
 
 def judge(run: Run) -> Outcome:
     outcome = _ending(run)
-    found = valgrind.findings(run.valgrind_log)
+    found = memcheck.findings(run.valgrind_report)
     if outcome.kind is not Kind.PASSED:  # it had no chance to free things, but may be corrupted
-        found = [each for each in found if each.summary == valgrind.MEMORY_ERROR]
+        found = [each for each in found if each.summary == memcheck.MEMORY_ERROR]
+    # A memory error stands even if Valgrind then fails: a wild write can reach its own records.
+    if not found and (failure := memcheck.failure(run.valgrind_report)):
+        said = excerpt(f"{run.valgrind_report}{run.output}", SHOWN_LINES)
+        raise HostFault(f"Valgrind {failure}. This is not a fault in your code.\n{said}".strip())
     if found and outcome.kind in (Kind.PASSED, Kind.EXIT, Kind.CRASH):
         outcome = Outcome(Kind.FINDING, found[0].summary).with_detail(*_listed(found))
     elif outcome.is_failure and outcome.kind not in (Kind.TODO, Kind.RESOURCE_LEAK) and run.note:
@@ -108,7 +115,7 @@ def judge(run: Run) -> Outcome:
     return replace(outcome, output=run.output)
 
 
-def _listed(found: list[valgrind.Finding]) -> list[str]:
+def _listed(found: list[memcheck.Finding]) -> list[str]:
     more = len(found) - SHOWN_FINDINGS
     return [each.detail for each in found[:SHOWN_FINDINGS]] + [f"({more} more)"] * (more > 0)
 
@@ -118,17 +125,17 @@ def _without_repeat(error: str, shown: str) -> str:
     return FIRST_BACKTRACE.sub(lambda found: "" if found[0] in shown else found[0], error, count=1)
 
 
-def locate(outcome: Outcome, log: str, has_backtrace: bool) -> Outcome:
+def locate(outcome: Outcome, report: Report, has_backtrace: bool) -> Outcome:
     """Adds the source lines that a run under Valgrind gives for a crash or a leaked resource."""
-    found = valgrind.findings(log)
+    found = memcheck.findings(report)
     if outcome.kind is Kind.CRASH:
-        errors = [each.detail for each in found if each.summary == valgrind.MEMORY_ERROR]
-        errors = [error for error in errors if not has_backtrace or valgrind.WILD not in error]
-        site = "" if has_backtrace else stacks.describe_crash(valgrind.crash_site(log))
-        if valgrind.saw_overflow(log):
+        errors = [each.detail for each in found if each.summary == memcheck.MEMORY_ERROR]
+        errors = [error for error in errors if not has_backtrace or memcheck.WILD not in error]
+        site = "" if has_backtrace else stacks.describe_crash(report.fatal_signal.frames)
+        if memcheck.saw_overflow(report):
             outcome = outcome.with_detail("The stack overflowed. Look for endless recursion.")
         shown = outcome.with_detail(site)
         return shown.with_detail(*(_without_repeat(error, shown.detail) for error in errors[:1]))
     if outcome.summary == "leaks a descriptor":
-        return outcome.with_detail(*dict.fromkeys(valgrind.descriptor_origins(log)))
+        return outcome.with_detail(*dict.fromkeys(memcheck.descriptor_origins(report)))
     return outcome.with_detail(*_listed([f for f in found if f.summary == outcome.summary]))

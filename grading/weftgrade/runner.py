@@ -2,6 +2,7 @@
 
 import select
 import shutil
+import signal
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 from . import sanitizer, stacks, tools, valgrind
 from .settings import Mode, Settings
 from .stacks import Stack
-from .tools import Fault
+from .tools import Fault, HostFault
 from .watchdog import LOOK_SECONDS, Hang, Watchdog
 
 DEFAULT_SECONDS = 10
@@ -39,7 +40,7 @@ class Run:
     note: str = ""
     waiting_for: str = ""
     output: str = ""
-    valgrind_log: str = ""
+    valgrind_report: valgrind.Report = valgrind.Report()
     sanitizer_log: str = ""
     stacks: tuple[Stack, ...] = ()
     hang: Hang | None = None
@@ -72,11 +73,12 @@ class Runner:
         is_slow = mode.under_valgrind or settings.emulator or mode.variant != "release"
         self.timeout_scale = settings.timeout_scale
         self.slowdown = SLOW_MODE_FACTOR if is_slow else 1
+        self.under_valgrind = mode.under_valgrind
         self.program = program
         self.scratch = Path(tempfile.mkdtemp(prefix="run-", dir=program.parent))
         launcher = list(settings.emulator)
         if mode.under_valgrind and settings.valgrind:
-            launcher = valgrind.command(settings.valgrind, self.scratch)
+            launcher = valgrind.command(settings.valgrind, self.scratch, mode.tracks_descriptors)
         command = [*launcher, str(program), "--serve"]
         self.name = command[0]
         emulated = {"WEFT_TEST_EMULATED": "1"} if settings.emulator else {}
@@ -92,6 +94,7 @@ class Runner:
             except OSError as error:
                 shutil.rmtree(self.scratch)
                 raise tools.cannot_start(self.name, error) from error
+        self.messages = open(self.scratch / "stderr.log", encoding="utf-8", errors="replace")
         assert self.process.stdin and self.process.stdout
         self.requests, self.replies = self.process.stdin, self.process.stdout
         # None of the student's code has run yet, so silence is the tool's fault.
@@ -124,7 +127,10 @@ class Runner:
         output, sanitizer_log = head + gap + tail, ""
         if self.is_sanitized:
             output, sanitizer_log = sanitizer.split_report(output)
-        log = self.scratch / f"{pid}.log"
+        report = valgrind.Report()
+        if self.under_valgrind:
+            was_killed = bool(stopped) or wait_status == signal.SIGKILL
+            report = valgrind.take_report(self.scratch, pid, was_killed, self.messages.read())
         seconds *= self.slowdown if hang is Hang.SPINNING else 1
         return Run(
             wait_status,
@@ -138,7 +144,7 @@ class Runner:
             output=output,
             sanitizer_log=sanitizer_log,
             stacks=stacks.decode(self.program, traces),
-            valgrind_log=tools.read_text(log) if log.exists() else "",
+            valgrind_report=report,
         )
 
     def kill(self) -> None:
@@ -147,6 +153,7 @@ class Runner:
     def close(self) -> None:
         self.kill()
         self.process.communicate()
+        self.messages.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def _send(self, line: str) -> None:
@@ -157,6 +164,5 @@ class Runner:
         return self.replies.read(int(self.replies.readline() or 0)).decode(errors="replace")
 
     def _fault(self, what: str) -> Fault:
-        logs = [self.scratch / "stderr.log", self.scratch / f"{self.process.pid}.log"]
-        said = "".join(tools.read_text(log) for log in logs if log.exists()).strip()
-        return Fault(f"{self.name} {what}. This is not a fault in your code.\n{said}".strip())
+        message = f"{self.name} {what}. This is not a fault in your code.\n{self.messages.read()}"
+        return (HostFault if self.under_valgrind else Fault)(message.strip())

@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from . import tools
+from .memcheck import Finding
 from .stacks import Frame, culprit, frame_at, listing
-from .valgrind import Finding
 
 # Fatal signals are left to the library's own handlers, which some tests watch.
 _COMMON = "handle_segv=0:handle_sigbus=0:use_sigaltstack=0:allocator_may_return_null=1"
@@ -27,6 +27,7 @@ FRAME = re.compile(r"^ +#\d+ (?:0x\w+ in )?(\S+) (.*)", re.MULTILINE)
 ACCESS = re.compile(
     r"^ *(?:Previous )?(?:atomic )?(read|write) of size.*\n((?: +#.*\n)+)", re.M | re.I
 )
+RACE = "has a data race"
 MEANINGS = {
     "use-after-free": "Memory is used after it was freed",
     "buffer-overflow": "Memory is used outside the bounds of its object",
@@ -83,7 +84,7 @@ def finding(report: str) -> Finding:
     assert found
     what = re.split(r" \(pid=| on (?:unknown )?address", found["what"] or "")[0]
     if what.startswith("data race"):
-        return Finding("has a data race", _race(report))
+        return Finding(RACE, _race(report))
     meaning = next((text for key, text in MEANINGS.items() if key in what), f"There is a {what}")
     if found["ub"]:
         meaning = f"The behaviour is undefined ({found['ub']})"

@@ -18,6 +18,7 @@ class Mode:
 
     variant: str
     under_valgrind: bool = False
+    tracks_descriptors: bool = False  # to say where a leaked one was opened
 
     @property
     def tool(self) -> str:

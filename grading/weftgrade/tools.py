@@ -13,6 +13,10 @@ class Fault(Exception):
     """Grading cannot go on, for a reason that is not the student's code."""
 
 
+class HostFault(Fault):
+    """This machine or its tools cannot give the grade that another would."""
+
+
 def option(name: str, default: str = "") -> str:
     """A variable that grading/commands.mk passes on."""
     return os.environ.get(OPTION_PREFIX + name) or default

@@ -1,43 +1,17 @@
-"""Starting Valgrind, and reading what it found."""
+"""Starting Valgrind, and reading its XML. memcheck.py says what the errors mean."""
 
-import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
-from .stacks import Frame, culprit, frame_at, listing
-
-BEGIN, END = "finding-begins", "finding-ends"
-PREFIX = re.compile(r"^==\d+== ?", re.MULTILINE)
-FRAME = re.compile(r"^ +(?:at|by) 0x[0-9A-F]+: (\S+) \((.*)\)$", re.MULTILINE)
-SECTION = re.compile(r"^(.*)\n((?: +(?:at|by) 0x.*\n)+)", re.MULTILINE)
-INVALID = re.compile(r"Invalid (read|write) of size (\d+)")
-LEAK = re.compile(r"([\d,]+) (?:\(.*\) )?bytes in ([\d,]+) blocks are (\w+ \w+) in loss record")
-OPEN_DESCRIPTOR = re.compile(r"^Open .*(?:\n +(?:at|by) .*)+", re.MULTILINE)
-FATAL_SIGNAL = re.compile(r"^Process terminating with .*(?:\n.+)+", re.MULTILINE)
-SUMMARIES = ("has a memory error", "leaks a thread", "leaks a stack", "leaks memory")
-MEMORY_ERROR, THREAD_LEAK, STACK_LEAK, MEMORY_LEAK = SUMMARIES
-
-# Valgrind's words, and ours. The first that fits is used.
-WILD = "at an address that the program does not own"
-ADDRESSES = {
-    r"inside a block .* free'd": "in memory that has been freed",
-    r"after a block": "past the end of a block",
-    r"before a block": "before the start of a block",
-    r"Address 0x[0-9a-f]{1,3} is not": "through a null pointer",
-    r"on thread \d+'s stack": "in a stack frame that has gone",
-    r"inside a block": "in a part of a block that is not in use",
-}
-ERRORS = {
-    r"Invalid free": "frees memory that is already free, or that malloc never gave",
-    r"uninitialised": "uses a value that was never initialised",
-    r"unaddressable": "gives the kernel memory that the program does not own",
-    r"Jump to the invalid": "jumps to an address where there is no code",
-    r"overlap": "copies between two areas that overlap",
-}
-HEADINGS = {r"free'd": "It was freed at:", r"alloc'd": "It was allocated at:"}
+from . import tools
+from .stacks import Frame, frame_at
 
 
-def command(valgrind: str, log_folder: Path) -> list[str]:
+def command(valgrind: str, folder: Path, tracks_descriptors: bool) -> list[str]:
+    """Each process writes its XML to a file in `folder`. Other messages go to standard error."""
     return [
         valgrind,
         "--command-line-only=yes",
@@ -47,79 +21,124 @@ def command(valgrind: str, log_folder: Path) -> list[str]:
         "--leak-check=full",
         "--show-leak-kinds=all",
         "--errors-for-leak-kinds=all",
-        "--track-fds=yes",
+        f"--track-fds={'yes' if tracks_descriptors else 'no'}",
         "--num-callers=24",
-        f"--error-markers={BEGIN},{END}",
-        f"--fullpath-after={Path.cwd()}/",
         f"--suppressions={Path(__file__).with_name('valgrind.supp')}",
-        f"--log-file={log_folder}/%p.log",
+        "--xml=yes",
+        f"--xml-file={str(folder).replace('%', '%%')}/%p.xml",
     ]
 
 
 @dataclass(frozen=True)
-class Finding:
-    summary: str
-    detail: str
+class Call:
+    function: str
+    location: str  # file and line, or else the program or library
 
 
-def _frames(text: str) -> list[Frame]:
-    return [frame for name, where in FRAME.findall(text) for frame in frame_at(where, name)]
+@dataclass(frozen=True)
+class Trace:
+    """A backtrace, and the sentences that come before it."""
+
+    heading: str
+    calls: tuple[Call, ...] = ()
+
+    @property
+    def frames(self) -> list[Frame]:
+        return [frame for call in self.calls for frame in frame_at(call.location, call.function)]
+
+    def __str__(self) -> str:
+        return "".join([self.heading, *(f"\n  {c.function} ({c.location})" for c in self.calls)])
 
 
-def _course_frames(text: str) -> str:
-    return "\n".join(listing(_frames(text)))
+@dataclass(frozen=True)
+class Error:
+    kind: str
+    site: Trace
+    history: tuple[Trace, ...]  # such as where the memory was freed
+    leaked_bytes: int
+    leaked_blocks: int
 
 
-def _in_our_words(text: str, words: dict[str, str], otherwise: str) -> str:
-    return next((ours for theirs, ours in words.items() if re.search(theirs, text)), otherwise)
+@dataclass(frozen=True)
+class Report:
+    """What Valgrind said of one run of one test."""
+
+    errors: tuple[Error, ...] = ()
+    fatal_signal: Trace = Trace("")
+    loose_traces: tuple[Trace, ...] = ()  # before 3.23, where the open descriptors came from
+    messages: str = ""
+    has_crashed: bool = False  # Valgrind itself
+
+    def __str__(self) -> str:
+        errors = ["\n".join(map(str, [error.site, *error.history])) for error in self.errors]
+        parts = [*errors, str(self.fatal_signal), *map(str, self.loose_traces), self.messages]
+        return "".join(f"{part}\n\n" for part in parts if part)
 
 
-def _memory_error(block: str) -> str:
-    (said, trace), *history = SECTION.findall(block) or [(block.strip(), "")]
-    if access := INVALID.search(said):
-        size = f"{access[2]} byte" + "s" * (access[2] != "1")
-        deed = f"{access[1]}s {size} {_in_our_words(block, ADDRESSES, WILD)}"
-    else:
-        deed = _in_our_words(said, ERRORS, f"has this fault: {said.strip()}")
-    frames = _frames(trace)
-    lines = [f"{culprit(frames).place if frames else 'The program'} {deed}.", *listing(frames)]
-    for said, trace in history:
-        if frames := _frames(trace):
-            lines += [_in_our_words(said, HEADINGS, said.strip()), *listing(frames)]
-    return "\n".join(lines)
+def _call(frame: Element) -> Call:
+    location = frame.findtext("obj", "???")
+    if file := frame.findtext("file"):
+        location = f"{Path(frame.findtext('dir', ''), file)}:{frame.findtext('line')}"
+    return Call(frame.findtext("fn", "???"), location)
 
 
-def _finding(block: str) -> Finding:
-    leak = LEAK.search(block)
-    if not leak:
-        return Finding(MEMORY_ERROR, _memory_error(block))
-    size, count, state = leak[1], leak[2], leak[3]
-    where = _course_frames(block[leak.end() :].partition("\n")[2])
-    if "weft__annotate_stack_alloc" in block:
-        summary, what = STACK_LEAK, f"Fiber stacks never released: {count}. Allocated at:"
-    elif re.search(r"allocate_dtv|_dl_allocate_tls", block):
-        summary, what = THREAD_LEAK, f"Threads not joined or detached: {count}. Started at:"
-    else:
-        summary, what = MEMORY_LEAK, f"{size} bytes were never freed ({state}). Allocated at:"
-    return Finding(summary, f"{what}\n{where}")
+def _traces(record: Element) -> Iterator[Trace]:
+    sentences: list[str] = []
+    for part in record:
+        if part.tag == "stack":
+            yield Trace("\n".join(sentences), tuple(map(_call, part)))
+            sentences = []
+        elif part.tag in ("what", "xwhat", "auxwhat", "xauxwhat", "signame", "event"):
+            sentences.append(part.findtext("text") or part.text or "")
+    if sentences:
+        yield Trace("\n".join(sentences))
 
 
-def findings(log: str) -> list[Finding]:
-    """The likeliest cause first: a lost thread or fiber takes its memory with it."""
-    blocks = re.findall(f"^{BEGIN}\n(.*?)^{END}$", PREFIX.sub("", log), re.DOTALL | re.MULTILINE)
-    blocks.sort(key=lambda block: "definitely lost" not in block)
-    return sorted(map(_finding, blocks), key=lambda finding: SUMMARIES.index(finding.summary))
+def _error(record: Element) -> Error:
+    site, *history = list(_traces(record)) or [Trace("")]
+    return Error(
+        record.findtext("kind", ""),
+        site,
+        tuple(history),
+        int(record.findtext("xwhat/leakedbytes", "0")),
+        int(record.findtext("xwhat/leakedblocks", "0")),
+    )
 
 
-def descriptor_origins(log: str) -> list[str]:
-    origins = map(_course_frames, OPEN_DESCRIPTOR.findall(PREFIX.sub("", log)))
-    return [f"Opened at:\n{frames}" for frames in origins if frames]
+def _records(path: Path) -> Element:
+    """The complete children of the root, and last the root itself if it was closed.
+
+    A process that is killed leaves its document unfinished.
+    """
+    parser, records, depth = XMLPullParser(["start", "end"]), Element("records"), 0
+    parser.feed(tools.read_text(path))
+    with suppress(ParseError):
+        for event, element in parser.read_events():
+            depth += 1 if event == "start" else -1
+            if event == "end" and depth <= 1:
+                records.append(element)
+    return records
 
 
-def saw_overflow(log: str) -> bool:
-    return "Stack overflow in thread" in log
+def _has_panicked(records: Element) -> bool:
+    """A panic closes the document before the totals. After an error, that is the likely cause."""
+    tags = {record.tag for record in records}
+    return "valgrindoutput" in tags and not tags & {"errorcounts", "error"}
 
 
-def crash_site(log: str) -> list[Frame]:
-    fatal = FATAL_SIGNAL.search(PREFIX.sub("", log))
-    return _frames(fatal[0]) if fatal else []
+def take_report(folder: Path, pid: int, was_killed: bool, messages: str) -> Report:
+    """Reads the errors of process `pid`, not its children's, and empties the folder."""
+    documents = {}
+    for path in folder.glob("*.xml"):
+        documents[path.stem] = _records(path)
+        path.unlink()
+    records = documents.get(str(pid), Element("records"))
+    is_complete = records.find("errorcounts") is not None
+    signals = (trace for each in records.findall("fatal_signal") for trace in _traces(each))
+    return Report(
+        tuple(map(_error, records.findall("error"))),
+        next(signals, Trace("")),
+        tuple(_traces(records)),
+        messages.strip(),
+        has_crashed=not (is_complete or was_killed) or any(map(_has_panicked, documents.values())),
+    )

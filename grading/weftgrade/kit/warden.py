@@ -14,7 +14,7 @@ from ..link import symbols_of
 from ..outcome import Outcome
 from ..runner import Case, Run, Runner
 from ..supervisor import Supervisor
-from ..tools import Fault
+from ..tools import Fault, HostFault
 from . import processes
 from .jails import Limits
 
@@ -29,10 +29,6 @@ HARNESS_SYMBOL = re.compile(r"harness_|CU_|__(start|stop)_harness|__(wrap|real)_
 EARLY_SECTION = re.compile(r"harness_tests|\.preinit_array|\.init_array\.0*(\d?\d|10[01])\b")
 
 Send = Callable[..., None]
-
-
-class HostFault(Exception):
-    """The machine cannot give this submission the grade that another would."""
 
 
 def _meddling(path: Path) -> Iterator[str]:

@@ -29,10 +29,10 @@ from ..runner import Case, list_cases
 from ..sanitizer import tsan_obstacle
 from ..scoring import in_order, is_graded, run_stage
 from ..settings import Settings, from_environment
-from ..tools import Fault
+from ..tools import Fault, HostFault
 from . import processes
 from .jails import Limits
-from .warden import KEPT_CHARACTERS, HostFault, Send, Warden
+from .warden import KEPT_CHARACTERS, Send, Warden
 
 Job = dict[str, Any]
 
@@ -164,7 +164,7 @@ def main() -> None:
         JOBS[job["do"]](job, send)
         send("finished")
     except HostFault as error:
-        send("fault", reason=str(error))
+        send("fault", reason=str(error)[:KEPT_CHARACTERS])
     except (Fault, OSError) as error:
         reason = str(error).replace(" This is not a fault in your code.", "")
         send("stopped", reason=reason[:KEPT_CHARACTERS])
