@@ -53,10 +53,18 @@ bool weft__prepare_stacks(char *start, size_t stride, size_t count)
     return true;
 }
 
+/* Valgrind stops a program at about 14,000 mprotect guards, but from 3.27 at 60 marked ones. */
+static bool prefers_mprotect(void)
+{
+    return weft__under_valgrind() && weft__pages_mapped() <= 12000;
+}
+
 static bool install_markers(void *start, size_t size)
 {
     if (start == weft__guarded_already && size <= weft__guard_size())
         return true;
+    if (prefers_mprotect())
+        return false;
     if (madvise(start, size, MADV_GUARD_INSTALL))
         markers_proved = false;
     else if (!markers_proved && kernel_faults_on(start))
