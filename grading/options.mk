@@ -3,8 +3,9 @@
 BUILD ?= build
 FROM ?= skeleton
 PYTHON ?= python3
-CPUS := $(shell nproc)
-JOBS ?= $(CPUS)
+ifndef JOBS
+JOBS := $(shell sh grading/cpus.sh)
+endif
 Q := $(if $(V),,@)
 
 # For a sub-make: use every core, unless the user chose a number with -j.

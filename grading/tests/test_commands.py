@@ -139,7 +139,7 @@ class Setup(CheckoutTest):
 
     def setUp(self):
         super().setUp()
-        basics = "make sh dirname sort xargs echo mktemp rm env cat chmod nproc".split()
+        basics = "make sh dirname sort xargs echo mktemp rm env cat chmod nproc sed".split()
         self.path = self.course.path_with_only(*basics)
         for tool in ("cc", "python3", "readelf", "valgrind", "gdb"):
             self.course.script(tool, "")

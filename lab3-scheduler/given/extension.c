@@ -1,3 +1,5 @@
+#include <weft/thread.h>
+
 #include "extension.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -5,6 +7,7 @@
 
 // clang-format off
 // NOLINTBEGIN(misc-unused-parameters)
+DEFAULT unsigned weft__default_workers(void) { return weft_cpu_count(); }
 DEFAULT void weft__on_worker_start(weft__worker *worker) {}
 DEFAULT void weft__on_worker_stop(weft__worker *worker) {}
 DEFAULT weft_time weft__on_sleep(weft__worker *worker) { return WEFT_NEVER; }

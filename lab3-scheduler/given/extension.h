@@ -1,5 +1,6 @@
 /* Where the final stage attaches to the scheduler. You need none of this for lab 3.
- * Each function does nothing until final's definition replaces the weak one in extension.c. */
+ * Each function does little or nothing until final's definition replaces the weak one in
+ * extension.c. */
 #ifndef WEFT__EXTENSION_H
 #define WEFT__EXTENSION_H
 
@@ -42,6 +43,9 @@ typedef struct weft__worker_extension {
     uint64_t watchdog_turn;
     weft_time watchdog_since;
 } weft__worker_extension;
+
+/* How many a scheduler gets when its options do not say. */
+unsigned weft__default_workers(void);
 
 void weft__on_worker_start(weft__worker *worker);
 void weft__on_worker_stop(weft__worker *worker);

@@ -103,7 +103,7 @@ static unsigned count_workers(unsigned wanted)
 {
     if (wanted)
         return wanted;
-    unsigned cpus = weft_cpu_count();
+    unsigned cpus = weft__default_workers();
     return cpus < WEFT_MAX_WORKERS ? cpus : WEFT_MAX_WORKERS;
 }
 

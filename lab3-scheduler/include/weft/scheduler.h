@@ -30,7 +30,8 @@ extern const weft_driver weft_basic_driver;
 
 /* All zero gives the defaults. */
 typedef struct weft_scheduler_options {
-    /* 0 gives one for each usable CPU. */
+    /* 0 gives one for each usable CPU. With the final stage, no more than the CPU quota of the
+     * process's cgroup, rounded up. */
     unsigned workers;
     /* The creating thread is worker 0. It works only while it is in run_ready, run or stop. */
     bool use_caller;
