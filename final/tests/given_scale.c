@@ -1,5 +1,6 @@
 /* Shared stacks, memory, and the limit on guards. */
 #include <fcntl.h>
+#include <sys/prctl.h>
 
 #include "given_support.h"
 
@@ -228,7 +229,10 @@ TEST_ON(1, the_limit_on_mprotect_guards_is_a_clear_error, .seconds = 30)
     bool reachable = !under_any_tool() && number_in("/proc/sys/vm/max_map_count", "%ld") < 100000;
     build_gate();
     capture_stderr();
+    /* This also fails the advice against huge pages, which would then make the stacks take 2 GB. */
     fault_call("madvise", FAULT_EVERY, EINVAL);
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    long before = resident();
     size_t accepted = 0;
     int error;
     while ((error = weft_spawn(NULL, wait_at_the_gate, NULL, NULL)) == 0) {
@@ -238,6 +242,8 @@ TEST_ON(1, the_limit_on_mprotect_guards_is_a_clear_error, .seconds = 30)
     }
     CHECK_EQ(error, -ENOMEM);
     CHECK_GE(accepted, 20);
+    if (reachable)
+        CHECK_LT((resident() - before) / (long)accepted, 4 * getpagesize());
     CHECK_LT(arrived, accepted);
     CHECK_EQ(occurrences(text_of(STDERR_FILENO), "raise the sysctl vm.max_map_count"), 1);
     open_gate(accepted);
