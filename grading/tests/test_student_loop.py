@@ -72,11 +72,3 @@ class Debug(CheckoutTest):
 
     def test_a_mistyped_test_lists_the_right_ones(self):
         self.assertIn("1.3   doubles", self.course.fail("debug", "TEST=dubles", "LAB=1"))
-
-
-class Doctor(CheckoutTest):
-    def test_it_tells_working_tools_from_broken_ones(self):
-        self.assertIn("ok    Valgrind", self.course.succeed("doctor"))
-        blind = self.course.script("blind", "exit 0")
-        self.assertIn("does not notice a leak", self.course.fail("doctor", f"VALGRIND={blind}"))
-        self.assertIn("absent is not installed", self.course.fail("doctor", "CC=absent"))

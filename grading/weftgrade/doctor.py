@@ -1,45 +1,74 @@
-"""`make doctor`: tries each tool on a tiny program, and says what a failure means for grading."""
+"""`make doctor`: tries each tool on small programs, and says what a failure means for grading."""
 
+import functools
 import os
 import subprocess
-import tempfile
 from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-from . import procfs, tools, valgrind
-from .sanitizer import tsan_obstacle
-from .settings import Settings
+from . import memcheck, procfs, sanitizer, tools
+from .build import Builder, Plan
+from .course import Stage
+from .outcome import judge
+from .runner import Runner, list_cases
+from .scoring import in_order
+from .settings import Mode, Settings
 from .terminal import GREEN, RED, YELLOW, excerpt, paint
 from .tools import Fault
 
-LEAKING_PROGRAM = """#include <CUnit/CUnit.h>
-int main(void) { return CU_initialize_registry(); }
-"""
+STAGE = Stage("lab2-fiber")
+PROBES = STAGE.path / "tests" / "doctor" / "probes.c"
+
+PLAIN, VALGRIND, TSAN = Mode("release"), Mode("release", under_valgrind=True), Mode("tsan")
+MUST_NOTICE = {
+    PLAIN: ("leaks a descriptor",),
+    VALGRIND: memcheck.SUMMARIES,
+    TSAN: (sanitizer.RACE,),
+}
 
 
-def _compiler(program: Path) -> None:
-    source = program.with_suffix(".c")
-    source.write_text(LEAKING_PROGRAM)
-    tools.output_of([*tools.compiler(), "-g", "-gdwarf-4", source, "-lcunit", "-o", program])
-    tools.output_of([program])
-    for tool in ("readelf", "addr2line"):
-        tools.output_of([tool, "--version"])
+class _ProbeBuilder(Builder):
+    """The probes take the place of the stage's tests, and none of the student's code is used."""
+
+    def _plan(self, context: str) -> Plan:
+        plan = super()._plan(context)
+        given = [source for source in plan.library if source.parts[1] == "given"]
+        return replace(plan, library=given, tests=[PROBES], own_tests=[])
 
 
-def _valgrind(name: str, program: Path) -> None:
-    tools.output_of([*valgrind.command(name, program.parent), program])
-    if not any(valgrind.findings(tools.read_text(log)) for log in program.parent.glob("*.log")):
-        raise Fault("It runs, but does not notice a leak.")
+@functools.cache
+def _program(settings: Settings, variant: str) -> Path:
+    settings = replace(settings, variant=variant, context="ucontext")
+    return _ProbeBuilder(settings, STAGE, aside=True).build().graders[0].path
 
 
-def _tsan() -> None:
-    if obstacle := tsan_obstacle():
+def _probe(settings: Settings, mode: Mode) -> None:
+    program = _program(settings, mode.variant)
+    with closing(Runner(settings, program, mode)) as runner:
+        for case in in_order(list_cases(settings, program)):
+            if case.hint and case.hint not in MUST_NOTICE[mode]:
+                continue
+            outcome = judge(runner.run(case))
+            if outcome.summary != case.hint:
+                truth, verdict = case.hint or "is right", outcome.summary or "passes"
+                raise Fault(f"{case.name} {truth}, but it says: {verdict}.\n{outcome.detail}")
+
+
+def _compiler(settings: Settings) -> None:
+    _probe(settings, PLAIN)
+    tools.output_of(["addr2line", "--version"])
+
+
+def _tsan_starts() -> None:
+    if obstacle := sanitizer.tsan_obstacle():
         raise Fault(f"{obstacle.capitalize()}.")
 
 
-def _gdb(program: Path) -> None:
-    commands = ["--eval-command=python print('has', 'Python')", "--eval-command=run"]
-    done = tools.run(["gdb", "--batch", *commands, program])
+def _gdb(settings: Settings) -> None:
+    commands = ["--eval-command=python print('has', 'Python')", "--eval-command=run --list"]
+    done = tools.run(["gdb", "--batch", *commands, _program(settings, PLAIN.variant)])
     if "has Python" not in done.stdout or "exited normally" not in done.stdout:
         raise Fault(done.stderr)
 
@@ -66,15 +95,14 @@ def _works(name: str, check: Callable[[], object], without_it: str = "") -> bool
 
 
 def doctor(settings: Settings) -> int:
-    with tempfile.TemporaryDirectory(dir=settings.build) as scratch:
-        program = Path(scratch, "probe")
-        is_ready = _works("The C compiler, CUnit and binutils", lambda: _compiler(program))
-        if is_ready:
-            is_ready = _works(
-                "Valgrind", lambda: _valgrind(settings.valgrind or "valgrind", program)
-            )
-            _works("ThreadSanitizer", _tsan, "Grading leaves it out, which costs you no points.")
-            _works("gdb", lambda: _gdb(program), "Only `make debug` needs it.")
+    settings = replace(settings, valgrind=settings.valgrind or "valgrind")
+    is_ready = _works("The C compiler, CUnit and binutils", lambda: _compiler(settings))
+    if is_ready:
+        is_ready = _works("Valgrind", lambda: _probe(settings, VALGRIND))
+        left_out = "Grading leaves it out, which costs you no points."
+        if _works("ThreadSanitizer starts", _tsan_starts, left_out):
+            is_ready &= _works("ThreadSanitizer", lambda: _probe(settings, TSAN))
+        _works("gdb", lambda: _gdb(settings), "Only `make debug` needs it.")
     _works(
         "gcovr", lambda: tools.output_of(["gcovr", "--version"]), "Only `make coverage` needs it."
     )
