@@ -9,7 +9,9 @@ from pathlib import Path
 
 from . import tools
 
-PLACE = re.compile(r"((?:lab\d-[^/\s]+|final)/(?:include/|given/)?[^/\s]+/[^/\s]+\.[chS]):([1-9]\d*)")
+PLACE = re.compile(
+    r"((?:lab\d-[^/\s]+|final)/(?:include/|given/)?[^/\s]+/[^/\s]+\.[chS]):([1-9]\d*)"
+)
 SHOWN_FRAMES = 5
 SHOWN_STACKS = 8
 
