@@ -36,6 +36,10 @@ help:
 clean:
 	$(if $(filter-out $(wildcard $(BUILD_MARK)),$(BUILD_MARK)), \
 	    $(error $(BUILD) held other files before it was built in, so it is not removed))
+	@for marks in $(BUILD)/*/*/marks.csv; do \
+	    [ ! -e "$$marks" ] || cmp -s "$$marks" "$${marks%/*}/.marks-as-prepared" || \
+	    { echo "$$marks has your marks. Move $${marks%/*/*} out of $(BUILD) first." >&2; exit 1; }; \
+	done
 	rm -rf $(BUILD)
 
 endif

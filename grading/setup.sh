@@ -6,7 +6,7 @@ set -eu
 groups_of() {
     case $1 in
     help | clean) ;;
-    grade-class | gradescope) echo compiler grade coverage sandbox ;;
+    grade-class | reproduce | gradescope) echo compiler grade coverage sandbox ;;
     demo | soak | lib | install | uninstall | dist) echo compiler ;;
     examples) echo compiler examples ;;
     grade | check | sweep | watch | hint) echo compiler grade ;;
@@ -14,7 +14,7 @@ groups_of() {
     format | skeleton | handout) echo compiler grade format ;;
     mutants | new-mutant) echo compiler grade mutants ;;
     bench) echo compiler grade bench ;;
-    lint) echo compiler grade bench format mutants examples lint ;;
+    lint) echo compiler grade bench format mutants examples sandbox lint ;;
     test) echo compiler grade coverage debug sandbox format mutants ;;
     test-full) echo compiler grade bench coverage sandbox format mutants examples test-full ;;
     student | doctor) echo compiler grade coverage debug ;;

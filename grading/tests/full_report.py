@@ -8,10 +8,11 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from checkout import HERE
 from kit_support import SAMPLES
 from weftgrade.course import Stage
 from weftgrade.kit import page, records
-from weftgrade.kit.roster import Student
+from weftgrade.kit.lms.roster import Student
 
 MARKUP = '"></pre><img src=x onerror="document.title=1"><script>document.title=2</script>&amp;'
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -79,14 +80,16 @@ class Browser:
 class ReportTest(unittest.TestCase):
     def test_the_page_shows_the_class_and_keeps_text_as_text(self):
         (lab,) = records.load_results(SAMPLES / "class-1", [Stage("lab1-box")])
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(HERE / "course")
         failure = records.Failure("adds", MARKUP, MARKUP, True, "")
         entry = records.Entry(MARKUP, 90, MARKUP, [MARKUP], MARKUP, MARKUP, [failure], MARKUP)
-        entry.answers = f"# {MARKUP}\n\n{MARKUP}\n{'long' * 200}"
+        entry.answers = f"**bold** ![a](b) [c](javascript:d)\n\n{MARKUP}\n{'long' * 200}"
         lab.rows.append(records.Row(Student(MARKUP, MARKUP), [entry]))
         scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.addCleanup(scratch.cleanup)
         path = Path(scratch.name, "report.html")
-        path.write_text(page.render([lab]), encoding="utf-8")
+        path.write_text(page.render([lab], {}), encoding="utf-8")
         browser = Browser(Path(scratch.name, "profile"))
         self.addCleanup(browser.close)
         browser.open(path, width=1200)
@@ -102,10 +105,17 @@ class ReportTest(unittest.TestCase):
         self.assertEqual(browser.each(".warn"), ["same as reference", "missing"])
 
         last = ".student:last-child"
-        self.assertEqual(browser.each(f"{last} .answers", "e.checkVisibility()"), [False])
+        self.assertEqual(browser.each(f"{last} .inside", "e.checkVisibility()"), [False])
         browser.click(f"{last} > summary")
-        self.assertEqual(browser.each(f"{last} .answers", "e.checkVisibility()"), [True])
-        self.assertEqual(browser.each(f"{last} h5"), [MARKUP])
+        self.assertEqual(browser.each(f"{last} .inside", "e.checkVisibility()"), [True])
+
+        browser.click(".question > summary")
+        self.assertIn("something to leak", browser.each(".model")[0])
+        self.assertEqual(browser.each(".answer strong"), ["bold"])
+        self.assertIn("![a](b) [c](javascript:d)", browser.each(".answer")[-1])
+        self.assertIn("<script>document.title=2</script>", browser.each(".answer")[-1])
+        model, first = browser.each(".model, .answer", "e.getBoundingClientRect().toJSON()")[:2]
+        self.assertLessEqual(model["right"], first["left"])
 
         browser.call(
             "Emulation.setDeviceMetricsOverride",

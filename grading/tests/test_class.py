@@ -1,10 +1,17 @@
 """`make grade-class`, from the folder of submissions to the grades. See full_containment.py too."""
 
 import os
-import subprocess
+import re
+import shlex
+import shutil
+import tempfile
 import unittest
+import zipfile
 
-from kit_support import HIDDEN_TEST, Instructor, adding, solution, tarred, under, write, zipped
+from kit_support import HIDDEN_TEST, SAMPLES, Instructor, adding, solution, tarred, under, write
+from kit_support import zipped
+from weftgrade.kit.jails import Bubblewrap
+from weftgrade.tools import Fault
 
 ROSTER = "student,name\nada,Ada\nbo,=Bo()\ncy,Cy\ndi,Di\ned,Ed\nflo,Flo\n"
 LEAKY = adding(
@@ -13,13 +20,18 @@ LEAKY = adding(
 ) | {"sum.h": "int sum(int, int);", "sum.c": "int sum(int a, int b) { return a + b; }\n"}
 
 
-def namespaces_are_forbidden():
-    """As in most containers. In CI that is a failure, not a reason to skip."""
-    probe = subprocess.run(["unshare", "--user", "true"], capture_output=True)
-    return probe.returncode != 0 and not os.environ.get("CI")
+def sandbox_obstacle():
+    """Such as an old bubblewrap, or a container. In CI that is a failure, not a reason to skip."""
+    try:
+        with tempfile.TemporaryFile() as nothing, Bubblewrap().start(nothing) as cell:
+            said = cell.process.stdout.read().decode()
+    except (Fault, PermissionError) as error:
+        said = str(error)
+    has_reached_python = "BadZipFile" in said
+    return "" if has_reached_python or os.environ.get("CI") else said
 
 
-@unittest.skipIf(namespaces_are_forbidden(), "the sandbox needs user namespaces")
+@unittest.skipIf(sandbox_obstacle(), "the sandbox does not start here")
 class ClassTest(unittest.TestCase):
     def setUp(self):
         self.course = Instructor()
@@ -51,14 +63,14 @@ class ClassTest(unittest.TestCase):
         self.assertEqual(course.totals, {"ada": "110", "bo": "30"} | ungraded)
         self.assertEqual(course.rows["bo"]["name"], "'=Bo()")
         for student, remark in {
-            "ada": "same as the reference",
+            "ada": "same as the reference, apart from comments and spacing. has the model answer",
             "cy": "duplicate: cy (110), cy-1.zip (30)",
             "di": "di.rar is not a zip or tar archive",
             "ed": "only of lab2-label",
             "flo": "missing",
         }.items():
             self.assertIn(remark, course.rows[student]["remarks"])
-        self.assertEqual(course.rows["bo"]["remarks"], "")
+        self.assertNotIn("reference", course.rows["bo"]["remarks"])
 
         feedback = course.feedback("bo")
         self.assertIn("adds (task 1.1, 20 points) leaks memory", feedback)
@@ -75,7 +87,7 @@ class ClassTest(unittest.TestCase):
         write(course.inbox, {"flo/add.c": "not C", "flo/box.c": solution()["box.c"]})
         course.append("build/class/grades.csv", "my own marks")
         said = course.grade_class(*options, course.give("POINTS", "lab,test,points\n1,boxes,20"))
-        self.assertEqual(said.count("already graded"), 3)
+        self.assertEqual(said.count("already graded"), 4)
         self.assertEqual([course.totals[s] for s in ("bo", "cy", "flo")], ["20", "100", "20"])
         self.assertIn("add.c does not compile", course.feedback("flo"))
         self.assertIn("my own marks", (course.out / "grades-edited-1.csv").read_text())
@@ -86,6 +98,47 @@ class ClassTest(unittest.TestCase):
         )
         self.assertEqual(course.totals["ada"], "100")
         self.assertIn("leaks memory", course.feedback("bo"))
+
+    def test_hidden_tests_and_points_outlive_their_files_and_a_result_can_be_reproduced(self):
+        course = self.course
+        wrong = adding("return left == 424242 ? 0 : left + right;")
+        write(course.inbox, under("bo", wrong))
+        course.grade_class(course.hide_a_test(), course.give("POINTS", "task,points\n1.1,60\n"))
+        self.assertRegex(course.feedback("bo"), r"(?s)120/140.*1\.1 +Adding +40/60")
+
+        for gone in (course.inbox, course.outside / "hidden"):
+            shutil.rmtree(gone)
+        (course.outside / "POINTS.csv").unlink()
+        write(course.inbox, under("ada", solution()))
+        self.assertIn("As before: HIDDEN=", course.grade_class())
+        self.assertEqual(course.totals, {"ada": "140", "bo": "120"})
+
+        self.assertIn("one of:\nada bo", course.fail("reproduce", "STUDENT=cy"))
+        said = course.succeed("reproduce", "STUDENT=bo")
+        self.assertIn("adds_a_secret_number fails a check", said)
+        self.assertIn("Score on the tests: 120/140. Recorded: 120.", said)
+        debug, grade = (shlex.split(line) for line in re.findall(r"make (-C .*)", said))
+        self.assertRegex(course.succeed(*debug), r"breakpoint \d+, test_body_adds_a_secret_number")
+        self.assertIn("Score: 120/140", course.succeed(*grade, "VALGRIND=no"))
+
+        course.grade_class("HIDDEN=none", "POINTS=none")
+        self.assertEqual(course.totals, {"ada": "100", "bo": "100"})
+        course.append("build/class/lab1-box/marks.csv", "\n")
+        self.assertIn("marks.csv has your marks", course.fail("clean"))
+        self.assertTrue((course.out / "grades.csv").exists())
+
+    def test_a_run_adds_to_what_version_1_0_0_wrote(self):
+        course = self.course
+        with zipfile.ZipFile(SAMPLES / "class-1.0.0.zip") as stored:
+            stored.extractall(course.out)
+        write(course.inbox, {"13393-80551 - Cy Cedar - Feb 9, 2027 900 AM/c.zip": zipped(LEAKY)})
+        said = course.fail("grade-class", f"SUBMISSIONS={course.inbox}")
+        self.assertIn("was last graded with hidden tests", said)
+        said = course.grade_class(course.hide_a_test())
+        expected = {"#aalder": "105", "#bbirch": "95", "#ccedar": "25", "unmatched: x.zip": "25"}
+        self.assertEqual(course.totals, expected)
+        self.assertNotRegex(said, "Changed grades|had been edited")
+        self.assertIn("To hold a number.", (course.out / "report.html").read_text())
 
     def test_it_refuses_a_host_that_would_change_a_grade(self):
         self.assertIn("Leave out VALGRIND=", self.refusal("VALGRIND=no"))

@@ -1,4 +1,4 @@
-"""Reading what students hand in, rosters, and the formats that earlier releases wrote."""
+"""Reading what students hand in, and the formats that earlier releases wrote."""
 
 import gzip
 import os
@@ -7,15 +7,12 @@ import tempfile
 import unittest
 import zipfile
 from pathlib import Path
-from unittest import mock
 
 from kit_support import SAMPLES, tarred, under, write, zipped
 from weftgrade.course import Stage
 from weftgrade.kit import exports, page, records
-from weftgrade.kit.entries import is_reference
-from weftgrade.kit.intake import Submission, take_in
-from weftgrade.kit.roster import owner_of, read_roster
-from weftgrade.kit.tables import to_csv
+from weftgrade.kit.entries import copied_answers, is_reference
+from weftgrade.kit.intake import take_in
 from weftgrade.tools import Fault
 
 ONE, TWO = Stage("lab1-box"), Stage("lab2-label")
@@ -66,6 +63,65 @@ class IntakeTest(InScratch):
             for pack in (dict, zipped, tarred):
                 with self.subTest(name, pack=pack.__name__):
                     self.assertEqual(self.take(pack(files)).labs, {ONE: WORK})
+
+    def test_files_beside_an_archive_are_combined_with_it(self):
+        packed = {"ada.zip": zipped(PROPER)}
+        for loose, changes, remark in (
+            ({"add.c": b"fixed"}, {"add.c": b"fixed"}, "the loose one counted"),
+            ({"add.c": b"stub\r\n"}, {}, "the one in ada.zip counted"),
+            ({"add.c": b"a\r\n"}, {"add.c": b"a\r\n"}, ""),
+            ({"ANSWERS.md": b"mine"}, {"ANSWERS.md": b"mine"}, "ANSWERS.md is there twice"),
+            ({"test_mine.c": b"t", "report.pdf": b""}, {"test_mine.c": b"t"}, ""),
+        ):
+            with self.subTest(loose):
+                taken = self.take(packed | loose)
+                self.assertEqual(taken.labs, {ONE: WORK | changes})
+                self.assertRegex(" ".join(taken.lab_notes[ONE]), remark or "^$")
+
+    def test_the_top_of_a_checkout_gives_only_answers_that_are_not_in_their_place(self):
+        top = {"add.c": b"scratch", "main.c": b"", "handout.tar.gz": b"", "ANSWERS.md": b"mine"}
+        self.assertEqual(self.take(PROPER | top).labs, {ONE: WORK})
+        blank = {"lab1-box/skeleton/ANSWERS.md": b"?", "ANSWERS.md": b"mine"}
+        self.assertEqual(self.take(PROPER | blank).labs, {ONE: WORK | {"ANSWERS.md": b"mine"}})
+
+    def test_a_misnamed_file_is_taken_for_the_one_that_was_meant(self):
+        work = WORK | {"own.c": b'#include "own.h"'}
+        for proper, names in {
+            "add.c": [
+                "add-1.c",
+                "add (2).c",
+                "add copy.c",
+                "add_final_v2.c",
+                "add.c.txt",
+                "ada_add.c",
+            ],
+            "ANSWERS.md": ["ANSWERS.txt", "answers.md.txt", "ANSWERS", "lab1-answers.md"],
+            "own.h": ["own-1.h"],
+        }.items():
+            for name in names:
+                with self.subTest(name):
+                    taken = self.take({name if n == proper else n: c for n, c in work.items()}, ONE)
+                    self.assertEqual(taken.labs, {ONE: work})
+                    self.assertEqual(taken.lab_notes[ONE], [f"{name} was taken for {proper}."])
+
+    def test_a_copy_replaces_a_stub_but_never_work(self):
+        copies = {"add-1.c": b"older", "add-2.c": b"newer"}
+        self.assertEqual(self.take(WORK | copies).labs[ONE]["add.c"], b"a")
+        self.assertEqual(self.take(WORK | copies | {"add.c": b"stub"}).labs[ONE]["add.c"], b"newer")
+        helper = {"add.c": b"stub", "add_helpers.c": b"h"}
+        self.assertEqual(self.take(WORK | helper).labs, {ONE: WORK | helper})
+
+    def test_what_is_absent_or_cannot_be_read_is_named(self):
+        taken = self.take({"add.c": b"a", "Answers.pdf": b"%PDF"})
+        self.assertEqual(taken.lab_notes[ONE], ["These were not handed in: box.c."])
+        self.assertIn("Answers.pdf is not plain text", taken.notes[0])
+
+    def test_a_model_answer_is_recognised_through_its_layout(self):
+        model = {"1": "A finds the count at 0 and sleeps, and `B` posts.", "2": "Yes."}
+        self.assertEqual(
+            copied_answers("a FINDS the\ncount at 0 and sleeps; and B posts", model), ["1"]
+        )
+        self.assertEqual(copied_answers("Yes. A finds the count at 0, so it waits.", model), [])
 
     def test_a_name_that_two_labs_share_needs_more_to_go_on(self):
         self.assertIn("could be lab1-box or lab2-label", self.take({"box.c": b"b"}).notes[0])
@@ -123,61 +179,6 @@ class IntakeTest(InScratch):
         self.assertFalse(is_reference({"a.c": same.replace(b"+", b"-")}, reference))
 
 
-class RosterTest(InScratch):
-    CLEAN = "student,name,file\njn1,José Núñez,upload 7.zip\nal2,Ann Lee,\nal3,Ann Lee Smith,\n"
-
-    def read(self, content):
-        write(self.top, {"roster.csv": content})
-        return read_roster(self.top / "roster.csv")
-
-    def test_a_spreadsheet_s_ways_change_nothing(self):
-        clean = self.read(self.CLEAN)
-        for text in (
-            "\ufeff" + self.CLEAN.replace("\n", "\r\n"),
-            "sep=;\n" + self.CLEAN.replace(",", ";"),
-            "Autumn class,,\n,,\n" + self.CLEAN + ",,\n\n---\n",
-            self.CLEAN.replace(",", "\t").replace("\n", "\r"),
-            self.CLEAN.replace("student,name,file", 'Student , "Name",File name'),
-            self.CLEAN.replace("é", "e\u0301").replace("Ann Lee", "Ann\u00a0Lee"),
-        ):
-            self.assertEqual(self.read(text), clean, text)
-        with mock.patch.dict(os.environ, WEFT_OPTION_ENCODING="cp1252"):
-            self.assertEqual(self.read(self.CLEAN.encode("cp1252")), clean)
-
-    def test_a_bad_roster_says_why(self):
-        for cause, content in (
-            ("CSV UTF-8", self.CLEAN.encode("cp1252")),
-            ("no heading row", "a,b\n1,2\n"),
-            ("has no students", "student\n"),
-            ("are both al2", self.CLEAN + "al2,Al Two,\n"),
-            ("roster.csv:5 has more cells", self.CLEAN + "x,Doe, Jo,f.zip\n"),
-            ("roster.csv is not CSV", self.CLEAN + 'x,"Jo,\ny,Max,\n'),
-        ):
-            with self.assertRaisesRegex(Fault, cause):
-                self.read(content)
-
-    def test_an_lms_s_file_names_find_their_students(self):
-        roster = self.read(self.CLEAN)
-        for source, student in {
-            "Upload 7.zip": "jn1",
-            "nunezjose_LATE_123_456_lab1.zip": "jn1",
-            "José Núñez_99_assignsubmission_file_": "jn1",
-            "Lab 1_al2_attempt_2026-01-02.tar.gz": "al2",
-            "Ann Lee Smith.zip": "al3",
-            "al23.zip": "unmatched: al23.zip",
-            "al2 and jn1.zip": "unmatched: al2 and jn1.zip",
-        }.items():
-            self.assertEqual(owner_of(Submission(source), roster)[0].id, student)
-        self.assertEqual(owner_of(Submission("x.zip", claimed_id="AL2"), roster)[0].id, "al2")
-        self.assertEqual(owner_of(Submission("jn1.zip", claimed_id="al2"), roster)[0].id, "jn1")
-
-    def test_a_canvas_gradebook_is_a_roster(self):
-        text = 'Student,ID,SIS Login ID,Lab (1)\n  Points Possible,,,100\n"Lee, Ann",007,al2,\n'
-        (only,) = self.read(text)
-        self.assertEqual(only.student.id, "al2")
-        self.assertEqual(only.student.cells, {"ID": "007", "SIS Login ID": "al2"})
-
-
 class StoredFormatTest(InScratch):
     """The samples stand for files that people have kept. Add to them, and never change one."""
 
@@ -189,14 +190,10 @@ class StoredFormatTest(InScratch):
     def test_class_results_of_format_1(self):
         labs = records.load_results(SAMPLES / "class-1", [ONE, TWO])
         scores = {row[1]: row[-3] for row in exports.grades_table(labs)}
-        self.assertEqual(scores, {"student": "total", "ada": 110, "bo": 100, "cy": ""})
-        self.assertIn("adds_a_secret_number", page.render(labs))
+        self.assertEqual(scores, {"student": "total", "ada": 110, "bo": 100, "cy": None})
+        self.assertIn("adds_a_secret_number", page.render(labs, {}))
 
     def test_results_from_a_later_release_are_refused(self):
-        write(self.top, {"lab1-box/results.json": '{"format": 2}'})
+        write(self.top, {"lab1-box/results.json": '{"format": 3}'})
         with self.assertRaisesRegex(Fault, "later release"):
             records.load_results(self.top, [ONE])
-
-    def test_formulas_stay_text(self):
-        written = to_csv([["=1+1", "+1", "-1", "@A1", " =2", "\tx", "a=b", 7]])
-        self.assertEqual(written.decode("utf-8-sig"), "'=1+1,'+1,'-1,'@A1,' =2,'\tx,a=b,7\r\n")

@@ -32,6 +32,7 @@ GOAL_MODULES = {
     "update": "kit.update",
     "submit": "kit.submit",
     "grade-class": "kit.classroom",
+    "reproduce": "kit.reproduce",
     "gradescope": "kit.autograder",
 }
 

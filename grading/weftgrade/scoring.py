@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import accumulate, pairwise
 
 from .build import Build, Builder, Program
 from .course import Stage, task_order
@@ -11,6 +12,7 @@ from .outcome import Kind, Outcome
 from .runner import Case, list_cases
 from .settings import Settings
 from .terminal import show_progress
+from .tools import Fault
 
 Selector = Callable[[Case], bool]
 
@@ -66,8 +68,25 @@ def in_order(cases: list[Case]) -> list[Case]:
     return sorted(cases, key=lambda c: (not c.task, task_order(c.task), c.file, c.line))
 
 
+def _shared_out(total: int, cases: list[Case]) -> dict[str, int]:
+    """In whole points, and in proportion to what each test had."""
+    weights = [case.points for case in cases]
+    weights = weights if any(weights) else [1] * len(cases)
+    so_far = [0, *(round(total * weight / sum(weights)) for weight in accumulate(weights))]
+    return {case.name: after - before for case, (before, after) in zip(cases, pairwise(so_far))}
+
+
 def repriced(cases: list[Case], points: Mapping[str, int]) -> list[Case]:
-    return [replace(case, points=points.get(case.name, case.points)) for case in cases]
+    """`points` may name tests, and tasks, whose other tests share what the named ones leave."""
+    prices = dict(points)
+    for task in points.keys() & {case.task for case in cases}:
+        tests = [case for case in in_order(cases) if case.task == task]
+        rest = [case for case in tests if case.name not in points]
+        left = points[task] - sum(points.get(case.name, 0) for case in tests)
+        if left < 0 or (left and not rest):
+            raise Fault(f"The points of task {task}'s tests do not add up to its {points[task]}.")
+        prices |= _shared_out(left, rest)
+    return [replace(case, points=prices.get(case.name, case.points)) for case in cases]
 
 
 def _unbuilt_tasks(settings: Settings, stage: Stage, build: Build) -> dict[str, Outcome]:

@@ -9,7 +9,8 @@ import tarfile
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -49,6 +50,12 @@ def clean_name(name: str) -> str:
     return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", unicodedata.normalize("NFC", name))
 
 
+def _file_member(name: str, path: Path) -> Member:
+    status = path.lstat()
+    opener = partial(io.FileIO, path) if stat.S_ISREG(status.st_mode) else None
+    return Member(name, status.st_size, opener)
+
+
 def _folder_members(top: Path) -> Iterator[Member]:
     def fail(error: OSError) -> None:
         raise error
@@ -56,10 +63,13 @@ def _folder_members(top: Path) -> Iterator[Member]:
     for folder, subfolders, names in os.walk(top, onerror=fail):
         subfolders[:] = sorted(set(subfolders) - IGNORED_FOLDERS)
         for path in (Path(folder, name) for name in [*subfolders, *sorted(names)]):
-            status = path.lstat()
-            if not stat.S_ISDIR(status.st_mode):
-                opener = partial(io.FileIO, path) if stat.S_ISREG(status.st_mode) else None
-                yield Member(str(path.relative_to(top)), status.st_size, opener)
+            if path.is_symlink() or not path.is_dir():
+                yield _file_member(str(path.relative_to(top)), path)
+
+
+def _named_members(paths: Mapping[str, Path]) -> Iterator[Member]:
+    for name, path in paths.items():
+        yield from _folder_members(path) if path.is_dir() else [_file_member(name, path)]
 
 
 def _zip_members(archive: zipfile.ZipFile) -> Iterator[Member]:
@@ -127,11 +137,27 @@ def _collect(members: Iterator[Member], wanted: Callable[[str], object], largest
     return tree
 
 
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (*DAMAGE, NotImplementedError, RecursionError) as error:
+        raise Unreadable(f"is damaged ({error})") from error
+    except OSError as error:
+        raise Unreadable(f"cannot be read ({error.strerror or error})") from error
+
+
+def read_files(paths: Mapping[str, Path], wanted: Callable[[str], object], largest: int) -> Tree:
+    """As if they were in one folder, under these names."""
+    with _reading():
+        return _collect(_named_members(paths), wanted, largest)
+
+
 def read_tree(
     source: Path | bytes, wanted: Callable[[str], object], largest: int = LARGEST_FILE
 ) -> Tree:
     """The files whose relative paths are wanted. Links are never followed."""
-    try:
+    with _reading():
         if isinstance(source, bytes):
             return _collect(_archive_members(io.BytesIO(source)), wanted, largest)
         if source.is_dir():
@@ -140,7 +166,3 @@ def read_tree(
             raise Unreadable("is neither a folder nor a file")
         with open(source, "rb") as file:
             return _collect(_archive_members(file), wanted, largest)
-    except (*DAMAGE, NotImplementedError, RecursionError) as error:
-        raise Unreadable(f"is damaged ({error})") from error
-    except OSError as error:
-        raise Unreadable(f"cannot be read ({error.strerror or error})") from error

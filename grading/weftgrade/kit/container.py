@@ -9,7 +9,7 @@ from pathlib import Path
 from .. import tools
 from ..gradescope import entry
 from ..tools import Fault
-from .files import Files, replace_file
+from .files import files_in, replace_file
 from .intake import take_in
 from .jails import PATH, Account
 from .lab import Lab, Recipe, prepare
@@ -20,11 +20,6 @@ DEFAULT_SECONDS = 540
 TOP = Path("..")
 RESULTS = TOP / "results" / "results.json"
 UNFINISHED = "Grading did not finish. The tests that were not run have earned nothing."
-
-
-def _files_in(folder: Path) -> Files:
-    paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 
 
 class Autograder:
@@ -39,7 +34,7 @@ class Autograder:
         for path in (Path(), RESULTS.parent, TOP / "submission_metadata.json"):
             if path.exists():
                 path.chmod(path.stat().st_mode & 0o700)
-        course, hidden = _files_in(Path("course")), _files_in(Path("hidden"))
+        course, hidden = files_in(Path("course")), files_in(Path("hidden"))
         about = self.about
         recipe = Recipe(
             about["stages"], course, hidden, about["timeout_scale"], about["tsan"], False
@@ -66,13 +61,14 @@ class Autograder:
             for result, shown in results
         ]
         score = sum(result.score for result, _ in results)
-        self.write(tests, score, remark, marks.stopped, marks.compiler)
+        self.write(tests, score, remark, *marks.notes, marks.stopped, marks.compiler)
 
     def grade(self) -> None:
         jail, lab = self.prepare()
         stage = lab.recipe.stage
         submission = take_in(TOP / "submission", {stage: lab.recipe.skeleton}, stage)
         self.notes = [f"{stage.name} of Weft {self.about['version']}", *submission.notes]
+        self.notes += submission.lab_notes.get(stage, [])
         if stage not in submission.labs:
             self.publish(
                 lab, Marks(), f"Your {submission.problem or submission.lab_problems[stage]}"
@@ -99,7 +95,7 @@ def main(step: str) -> int:
     autograder = Autograder()
     try:
         if step == "prepare":
-            require_full_marks(*autograder.prepare(), _files_in(Path("reference")), Path("cache"))
+            require_full_marks(*autograder.prepare(), files_in(Path("reference")), Path("cache"))
         else:
             autograder.grade()
     except Fault as fault:

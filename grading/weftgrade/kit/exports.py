@@ -1,40 +1,36 @@
-"""The files that leave the grader: grades.csv, feedback, and sources for a similarity checker."""
+"""The files that a run leaves in OUT, all made from the labs' results."""
 
-import re
-import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from textwrap import indent
 
-from ..terminal import excerpt, printable
-from .files import Files, digest, replace_file, write_files
-from .records import Entry, LabResults, Row
-from .roster import Student
-from .tables import to_csv
-
-
-def file_name(text: str) -> str:
-    """Safe in a path and on a command line. Different texts get different names."""
-    name = re.sub(r"[^\w.-]+", "_", text).lstrip(".-")[:50]
-    return name if name == text else f"{name}-{digest(text.encode())[:6]}".lstrip("-")
-
-
-def _cell(score: int | None) -> str | int:
-    return "" if score is None else score
+from ..course import Stage, all_stages
+from ..skeleton import generate
+from . import feedback, similarity
+from .enrol import keep_known_ids
+from .files import digest, file_name, replace_file, replace_folder, zipped
+from .lms import gradebook
+from .lms.roster import Student
+from .marking import code_of
+from .migration import earlier_results
+from .page import render
+from .records import LabResults, Row, load_results
+from .remembered import NONE, roster_of
+from .store import Store
+from .tables import Cell, number_text, to_csv
 
 
-def grades_table(labs: Sequence[LabResults]) -> list[list[str | int]]:
+def grades_table(labs: Sequence[LabResults]) -> list[list[Cell]]:
     """A lab without a grade leaves its cell empty, which an LMS does not take for a zero."""
     students: dict[str, Student] = {row.student.id: row.student for lab in labs for row in lab.rows}
     copied = list(dict.fromkeys(heading for each in students.values() for heading in each.cells))
     rows_by_lab = {lab.stage: {row.student.id: row for row in lab.rows} for lab in labs}
-    table: list[list[str | int]] = [
+    table: list[list[Cell]] = [
         ["name", "student", *copied, *rows_by_lab, "total", "out_of", "remarks"]
     ]
     for student in sorted(students.values(), key=lambda each: each.id.casefold()):
         rows = {stage: rows.get(student.id, Row(student)) for stage, rows in rows_by_lab.items()}
-        scores = [row.score for row in rows.values() if row.score is not None]
+        scores = [row.total for row in rows.values() if row.total is not None]
         remarks: dict[str, list[str]] = {}
         for stage, row in rows.items():
             for remark in row.remarks:
@@ -44,8 +40,8 @@ def grades_table(labs: Sequence[LabResults]) -> list[list[str | int]]:
                 student.name,
                 student.id,
                 *(student.cells.get(heading, "") for heading in copied),
-                *(_cell(row.score) for row in rows.values()),
-                sum(scores) if scores else "",
+                *(row.total for row in rows.values()),
+                sum(scores) if scores else None,
                 sum(lab.out_of for lab in labs),
                 " ".join(
                     text if len(stages) == len(labs) else f"[{', '.join(stages)}] {text}"
@@ -56,61 +52,75 @@ def grades_table(labs: Sequence[LabResults]) -> list[list[str | int]]:
     return table
 
 
-def write_grades(out: Path, labs: Sequence[LabResults]) -> None:
-    """An instructor may have typed marks into the last one, so an edited file is set aside."""
-    path, stamp = out / "grades.csv", out / "cache" / "grades.digest"
+def _write_spreadsheet(path: Path, content: bytes | None) -> None:
+    """An instructor may have typed into the last one, so an edited file is set aside."""
+    stamp = path.parent / "cache" / f"{path.stem}.digest"
     if path.exists() and not (stamp.exists() and stamp.read_text() == digest(path.read_bytes())):
-        aside = next(p for n in count(1) if not (p := out / f"grades-edited-{n}.csv").exists())
-        path.rename(aside)
+        names = (path.with_stem(f"{path.stem}-edited-{number}") for number in count(1))
+        aside = path.rename(next(name for name in names if not name.exists()))
         print(f"{path} had been edited, and is now {aside}.")
-    content = to_csv(grades_table(labs))
-    replace_file(path, content)
-    replace_file(stamp, digest(content).encode())
+    if content is None:
+        path.unlink(missing_ok=True)
+    else:
+        replace_file(path, content)
+        replace_file(stamp, digest(content).encode())
 
 
-def task_scores(lab: LabResults, entry: Entry) -> dict[str, tuple[int, int]]:
-    """Each task's points, earned and possible."""
-    failed, scores = {failure.test for failure in entry.failures}, {}
-    for task in dict.fromkeys(test.task for test in lab.tests):
-        tests = [test for test in lab.tests if test.task == task]
-        earned = sum(test.points for test in tests if test.name not in failed)
-        scores[task] = (earned, sum(test.points for test in tests))
-    return scores
+def write_gradebook(out: Path, labs: Sequence[LabResults]) -> str:
+    """Fills in the last lab's roster, and says what became of it."""
+    path, everything = out / "gradebook.csv", earlier_results(out, all_stages())
+    roster = roster_of(labs[-1].options, labs[-1].copies, everything, Store(out))
+    if not roster:
+        _write_spreadsheet(path, None)
+        return "none, as there is no ROSTER="
+    keep_known_ids(roster, everything, labs[-1].stage)
+    lines, filled = [], []
+    for lab in labs:
+        wanted = lab.options.get("COLUMN", NONE)
+        try:
+            key = gradebook.column_of(roster, Stage(lab.stage), "" if wanted == NONE else wanted)
+            if key and key in filled or len(labs) > 1 and roster.system in gradebook.OF_ONE_LAB:
+                raise gradebook.NoColumn("The roster is one assignment's: set LAB=.")
+        except gradebook.NoColumn as problem:
+            lines.append(f"{lab.stage} is not filled in. {problem}")
+            continue
+        title = gradebook.title_for(roster, Stage(lab.stage), "" if wanted == NONE else wanted)
+        gradebook.fill_column(roster, key, title, {row.student.id: row.total for row in lab.rows})
+        filled.append(key)
+        lines.append(f"{lab.stage} is in the column {roster.table.headings[key] if key else title}")
+        if key and (most := gradebook.maximum_of(roster, key)) not in (None, lab.out_of):
+            lines.append(
+                f"{roster.system} has it out of {most:g}, and the lab is out of"
+                f" {number_text(lab.out_of)}. Make them agree before you import it."
+            )
+    _write_spreadsheet(path, gradebook.to_bytes(roster) if filled else None)
+    return "\n  ".join([str(path) if filled else "none", *lines])
 
 
-def _feedback(lab: LabResults, entry: Entry) -> str:
-    score = "not graded" if entry.score is None else f"{entry.score}/{lab.out_of}"
-    lines = [f"{lab.stage}, from {entry.source}: {score}", *filter(None, [entry.problem])]
-    lines += [*entry.notes, ""]
-    if entry.score is not None:
-        for task, (earned, possible) in task_scores(lab, entry).items():
-            lines.append(f"  {task:<5} {lab.task_titles.get(task, ''):<50} {earned:>3}/{possible}")
-        lines.append("\nWritten answers are marked separately.")
-    if entry.compiler:
-        lines += ["\nThe compiler said:", indent(excerpt(entry.compiler, 60), "  ")]
-    lines += [f"\n{failure.feedback}" for failure in entry.failures]
-    return printable("\n".join(lines)) + "\n"
-
-
-def _replace_folder(folder: Path, files: Files) -> None:
-    if folder.exists():
-        shutil.rmtree(folder)
-    write_files(folder, files)
-
-
-def write_feedback(out: Path, lab: LabResults) -> None:
-    texts = {row.student.id: [_feedback(lab, each) for each in row.entries] for row in lab.rows}
-    files = {f"{file_name(id)}.txt": "\n".join(text).encode() for id, text in texts.items() if text}
-    _replace_folder(out / lab.stage / "feedback", files)
-
-
-def write_sources(out: Path, lab: LabResults, work: Mapping[str, Files], skeleton: Files) -> None:
-    """A folder for each student, and the stubs as base code. `work` is by the submission's name."""
+def _write_sources(folder: Path, lab: LabResults, store: Store) -> None:
+    """A folder for each student, and the stubs as base code."""
     files = {}
     for row in lab.rows:
-        if entry := row.counted or next((e for e in row.entries if e.source in work), None):
-            for name, content in work.get(entry.source, {}).items():
-                stem, _, suffix = name.rpartition(".")
-                files[f"{file_name(row.student.id)}/{file_name(stem)}.{suffix}"] = content
-    _replace_folder(out / lab.stage / "sources", files)
-    _replace_folder(out / lab.stage / "base", skeleton)
+        entry = row.counted or next((entry for entry in row.entries if entry.work), None)
+        for name, content in code_of(store.get(entry.work) if entry and entry.work else {}).items():
+            stem, _, suffix = name.rpartition(".")
+            files[f"{file_name(row.student.id)}/{file_name(stem)}.{suffix}"] = content
+    replace_folder(folder / "sources", files)
+    replace_folder(folder / "base", code_of(generate(Stage(lab.stage))))
+
+
+def write_lab(out: Path, lab: LabResults) -> None:
+    folder, store = out / lab.stage, Store(out)
+    lab.save(out)
+    replace_folder(folder / "feedback", feedback.by_student(lab))
+    (folder / "feedback.zip").unlink(missing_ok=True)
+    if packed := feedback.by_lms_name(lab):
+        replace_file(folder / "feedback.zip", zipped(packed))
+    _write_sources(folder, lab, store)
+    similarity.compare(out, lab, store)
+
+    labs = load_results(out, all_stages())
+    _write_spreadsheet(out / "grades.csv", to_csv(grades_table(labs)))
+    _write_spreadsheet(out / "similarity.csv", to_csv(similarity.table(out, labs)))
+    pairs = {each.stage: similarity.pairs_of(out, each) for each in labs}
+    replace_file(out / "report.html", render(labs, pairs).encode())

@@ -1,8 +1,12 @@
 """What the kit's commands share: paths, file sets, and documents that carry a format version."""
 
 import hashlib
+import io
 import json
 import os
+import re
+import shutil
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -43,6 +47,43 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
         replace_file(folder / name, content)
 
 
+def replace_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    if folder.exists():
+        shutil.rmtree(folder)
+    write_files(folder, files)
+
+
+def files_in(folder: Path) -> Files:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in sorted(files.items()):
+            member = zipfile.ZipInfo(name)
+            member.external_attr = (0o100000 | mode_of(content)) << 16
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+def file_name(text: str) -> str:
+    """Safe in a path and on a command line. Different texts get different names."""
+    name = re.sub(r"[^\w.-]+", "_", text).lstrip(".-")[:50]
+    return name if name == text else f"{name}-{digest(text.encode())[:6]}".lstrip("-")
+
+
+def encoding_of(content: bytes, code_page: str = "") -> str:
+    """What a byte order mark says, and without one the code page or UTF-8."""
+    marked = json.detect_encoding(content)
+    return code_page if code_page and marked == "utf-8" else marked
+
+
+def text_of(content: bytes) -> str:
+    return re.sub(r"\r\n?", "\n", content.decode(encoding_of(content), errors="replace"))
+
+
 def to_document(version: int, fields: Mapping[str, object]) -> bytes:
     return (json.dumps({"format": version, **fields}, indent=1) + "\n").encode()
 
@@ -50,7 +91,7 @@ def to_document(version: int, fields: Mapping[str, object]) -> bytes:
 def from_document(content: bytes, newest: int, what: str) -> dict[str, Any]:
     try:
         fields: dict[str, Any] = json.loads(content)
-        is_newer = fields.pop("format") > newest
+        is_newer = fields["format"] > newest
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise Fault(f"{what} is damaged.") from error
     if is_newer:

@@ -20,7 +20,7 @@ MANIFEST = ".handout.json"
 FORMAT = 1
 TOP_FILES = ["LICENSE", ".clang-format", ".gitignore", ".gitattributes"]
 TOP_FILES += ["Dockerfile", ".dockerignore", ".devcontainer/devcontainer.json"]
-STAFF_PAGES = ["docs/instructors.md"]
+STAFF_PAGES = ["docs/instructors.md", "docs/lms.md"]
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from ..course import Stage
 from ..runner import Case
-from ..settings import Settings
 from ..skeleton import generate
-from ..tools import Fault, option
+from ..tools import Fault
 from . import additions, contents
 from .files import Files, digest, digest_of_files, replace_file
 from .jails import Jail
@@ -71,7 +70,9 @@ class Lab:
         return [case for part in self.parts for case in part.cases]
 
 
-def recipe_of(settings: Settings, stage: Stage, measures_coverage: bool) -> Recipe:
+def recipe_of(
+    stage: Stage, hidden: Files, timeout_scale: float | None, tsan: bool, measures_coverage: bool
+) -> Recipe:
     stages = [*stage.earlier(), stage]
     contents.require_references(stages)
     files = contents.grader_files() | {str(stage.record_path): stage.record().to_json().encode()}
@@ -80,9 +81,8 @@ def recipe_of(settings: Settings, stage: Stage, measures_coverage: bool) -> Reci
         files |= contents.stage_files(each)
     for each in stage.earlier():
         files |= contents.reference_files(each)
-    names, hidden = [each.name for each in stages], additions.hidden_tests(stage)
-    scale = settings.timeout_scale if option("TIMEOUT_SCALE") else None
-    return Recipe(names, files, hidden, scale, settings.tsan, measures_coverage)
+    names = [each.name for each in stages]
+    return Recipe(names, files, hidden, timeout_scale, tsan, measures_coverage)
 
 
 def _compile(jail: Jail, recipe: Recipe) -> bytes:

@@ -35,6 +35,7 @@ class Marks:
     stopped: str = ""  # why some tests were not run
     compiler: str = ""
     coverage: dict[str, list[int]] = field(default_factory=dict)  # covered and total
+    notes: list[str] = field(default_factory=list)  # on files that were left out
 
     def outcome(self, case: Case) -> Outcome:
         found = self.outcomes.get(case.name)
@@ -47,8 +48,9 @@ def results_of(
     lab: Lab, marks: Marks, points: Mapping[str, int]
 ) -> Iterator[tuple[Result, Result]]:
     """Each test's result, and what a student may know of it."""
+    priced = {case.name: case for case in repriced(lab.cases, points)}
     for part in lab.parts:
-        for number, case in enumerate(repriced(part.cases, points), start=1):
+        for number, case in enumerate((priced[case.name] for case in part.cases), start=1):
             result = shown = Result(case, marks.outcome(case))
             if part.is_hidden:
                 kind = result.outcome.kind
@@ -82,7 +84,7 @@ def _mark_part(
                 marks.outcomes[message.pop("name")], was_killed = message, False
                 yield
             elif event == "compiled" and not part.is_hidden:
-                marks.compiler = message["messages"]
+                marks.compiler, marks.notes = message["messages"], message.get("notes", [])
             elif event == "coverage":
                 marks.coverage = message
     except Stopped as error:

@@ -1,33 +1,23 @@
 """report.html: one file, with no script and nothing to fetch."""
 
-import html
+import math
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from ..answers import answers, questions
+from ..course import Stage
 from ..coverage import Count
-from ..terminal import excerpt, printable
-from ..tools import read_text
-from .exports import task_scores
+from ..terminal import excerpt
+from .entries import model_answers
+from .markup import Markup, document, markdown, tag
 from .records import Entry, Failure, LabResults, Row
+from .similarity import Pair
+from .tables import number_text
 
-POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 SHOWN_TESTS = 10
+SHOWN_PAIRS = 10
 BANDS = 10
-
-
-class Markup(str):
-    """Any other string is text, and is escaped on its way into a tag."""
-
-
-def tag(name: str, *children: object, **attributes: str) -> Markup:
-    """`name` may carry classes, as in `td.number`."""
-    name, *classes = name.split(".")
-    attributes |= {"class": " ".join(classes)} if classes else {}
-    written = "".join(f' {key}="{html.escape(value)}"' for key, value in attributes.items())
-    inside = (c if isinstance(c, Markup) else html.escape(printable(str(c))) for c in children)
-    return Markup(f"<{name}{written}>{''.join(inside)}</{name}>")
 
 
 def _meter(share: float, kind: str = "good") -> Markup:
@@ -44,23 +34,25 @@ def _card(title: str, kind: str, *children: object) -> Markup:
     return tag(f"div.card.{kind}", tag("h3", title), *children)
 
 
-def _figures(lab: LabResults, scores: list[int]) -> Markup:
+def _figures(lab: LabResults, scores: list[float]) -> Markup:
     figures = {
         "graded": f"{len(scores)} of {len(lab.rows)}",
-        f"median, of {lab.out_of}": f"{statistics.median(scores):g}" if scores else "–",
+        f"median, of {number_text(lab.out_of)}": f"{statistics.median(scores):g}"
+        if scores
+        else "–",
         "mean": f"{statistics.mean(scores):.1f}" if scores else "–",
-        "with full marks": scores.count(lab.out_of),
+        "with full marks": sum(score >= lab.out_of for score in scores),
         "for your attention": sum(bool(row.remarks) for row in lab.rows),
     }
     return tag("div.figures", *(tag("div", tag("b", n), label) for label, n in figures.items()))
 
 
-def _distribution(lab: LabResults, scores: list[int]) -> Markup:
+def _distribution(lab: LabResults, scores: list[float]) -> Markup:
     """In tenths of the points, with a last bar for full marks."""
-    counts = Counter(BANDS * score // max(lab.out_of, 1) for score in scores)
+    counts = Counter(min(BANDS, int(BANDS * score / max(lab.out_of, 1))) for score in scores)
     tallest, bars = max(counts.values(), default=1), []
     for band in range(BANDS + 1):
-        lowest = -(-band * lab.out_of // BANDS)
+        lowest = math.ceil(band * lab.out_of / BANDS)
         bar = tag("span.bar", style=f"height:{150 * counts[band] / tallest:.0f}px")
         label = tag("span.band", lowest, "+" * (band < BANDS))
         bars.append(tag("div", tag("span.count", counts[band] or ""), bar, label))
@@ -68,7 +60,7 @@ def _distribution(lab: LabResults, scores: list[int]) -> Markup:
 
 
 def _tasks(lab: LabResults, entries: list[Entry]) -> Markup:
-    scores, rows = [task_scores(lab, entry) for entry in entries], []
+    scores, rows = [lab.task_scores(entry) for entry in entries], []
     for task, (_, possible) in scores[0].items() if scores else ():
         mean = statistics.mean(each[task][0] for each in scores)
         title = tag("span", tag("b", task), " ", lab.task_titles.get(task, ""))
@@ -117,18 +109,64 @@ def _attention(lab: LabResults) -> Markup:
     return _card("For your attention", "attention", _table(["Student", "Remark"], rows, "Nothing."))
 
 
-def _answers(text: str, questions: str) -> Iterator[Markup]:
-    """Headings and paragraphs. The rest of the Markdown stays as it was typed."""
-    for paragraph in text.split("\n\n"):
-        is_heading = paragraph.startswith("#") and "\n" not in paragraph.strip()
-        kind = "p.quiet" if paragraph.strip() in questions.strip().split("\n\n") else "p"
-        yield tag("h5", paragraph.lstrip("# ")) if is_heading else tag(kind, paragraph.strip("\n"))
+def _who(row: Row) -> list[Markup]:
+    student = row.student
+    return [tag("bdi", student.name), tag("bdi.quiet", student.id * (student.id != student.name))]
 
 
-def _details(lab: LabResults, entry: Entry) -> Iterator[Markup]:
-    facts = {"From": entry.source, "id": entry.claimed_id, "handout": entry.handout}
+def _answer(row: Row, number: str, text: str) -> Markup:
+    chips = (
+        [tag("span.chip", f"mark: {number_text(row.marks[number])}")] if number in row.marks else []
+    )
+    if row.counted and number in row.counted.model_answers:
+        chips.append(tag("span.chip.warn", "model answer"))
+    return tag("div.answer", tag("h5", *_who(row), *chips), markdown(text))
+
+
+def _questions(lab: LabResults) -> Markup:
+    asked = lab.questions or "Written answers"  # which results of format 1 may lack
+    written = [(row, answers(asked, row.counted.answers)) for row in lab.rows if row.counted]
+    model, parts = model_answers(Stage(lab.stage), asked), []
+    for question in questions(asked):
+        number = question.number
+        given = [_answer(row, number, texts[number]) for row, texts in written if texts[number]]
+        blank = [row.student.name for row, texts in written if not texts[number]]
+        counts = tag("span.quiet", f"{len(given)} answered, {len(blank)} blank")
+        left = tag(
+            "div.model",
+            markdown(question.prompt),
+            tag("h5", "Model answer"),
+            markdown(model.get(number, "")),
+        )
+        right = tag("div", *given, *[tag("p.quiet", f"Blank: {', '.join(blank)}")] * bool(blank))
+        title = tag(
+            "summary", tag("b", f"Q{number}"), f" {question.title.replace('`', '')} ", counts
+        )
+        parts.append(tag("details.question", title, tag("div.beside", left, right)))
+    advice = tag("p.quiet", f"Enter the marks in {lab.stage}/marks.csv, and grade again.")
+    return _card("Written answers", "questions", advice, *parts) if parts else Markup()
+
+
+def _most_alike(pairs: Sequence[Pair]) -> Markup:
+    rows = [
+        [pair.student, pair.other, f"{pair.percent}%", tag("a", "Side by side", href=pair.view)]
+        for pair in pairs[:SHOWN_PAIRS]
+        if pair.view
+    ]
+    advice = "A lead to read, not a verdict. It costs no points. similarity.csv has the rest."
+    table = _table(["Student", "Like", "Shared", ""], rows, "Nothing is alike.")
+    return _card("Code most alike", "alike", tag("p.quiet", advice), table)
+
+
+def _details(entry: Entry) -> Iterator[Markup]:
+    facts = {
+        "From": entry.source,
+        "at": entry.label.time,
+        "id": entry.claimed_id,
+        "handout": entry.handout,
+    }
     yield tag("p.quiet", ", ".join(f"{label} {value}" for label, value in facts.items() if value))
-    for remark in filter(None, [entry.problem, *entry.notes]):
+    for remark in filter(None, [entry.problem, *entry.all_notes]):
         yield tag("p.remark", remark)
     if entry.compiler:
         yield _folded("Compiler messages", excerpt(entry.compiler, 60))
@@ -138,9 +176,6 @@ def _details(lab: LabResults, entry: Entry) -> Iterator[Markup]:
         yield _folded(
             tag("span", tag("code", failure.test), " ", failure.summary), failure.explanation
         )
-    if entry.score is not None:
-        yield tag("h4", "Written answers")
-        yield tag("div.answers", *_answers(entry.answers or "None were handed in.", lab.questions))
 
 
 def _coverage(entry: Entry | None, what: str) -> Markup:
@@ -152,21 +187,26 @@ def _coverage(entry: Entry | None, what: str) -> Markup:
 def _student(lab: LabResults, row: Row) -> Markup:
     flags = {
         "missing": not row.entries,
+        "late": bool(row.lateness),
+        "override": row.override is not None,
         "duplicate": len(row.entries) > 1,
         "not graded": any(entry.score is None for entry in row.entries),
         "same as reference": any(entry.is_reference for entry in row.entries),
     }
-    student, score = row.student, row.score
-    name = [tag("bdi", student.name), tag("bdi.quiet", student.id * (student.id != student.name))]
+    score = row.total
     summary = tag(
         "summary.line",
-        tag("span.who", *name, *(tag("span.chip.warn", flag) for flag, on in flags.items() if on)),
+        tag(
+            "span.who",
+            *_who(row),
+            *(tag("span.chip.warn", flag) for flag, on in flags.items() if on),
+        ),
         _meter((score or 0) / max(lab.out_of, 1)),
-        tag("b.number.score", "–" if score is None else score),
+        tag("b.number.score", "–" if score is None else number_text(score)),
         _coverage(row.counted, "lines"),
         _coverage(row.counted, "branches"),
     )
-    parts = [part for entry in row.entries for part in _details(lab, entry)]
+    parts = [part for entry in row.entries for part in _details(entry)]
     return tag(
         "details.student",
         summary,
@@ -174,16 +214,16 @@ def _student(lab: LabResults, row: Row) -> Markup:
     )
 
 
-def _lab(lab: LabResults) -> Markup:
+def _lab(lab: LabResults, pairs: Sequence[Pair]) -> Markup:
     entries = [row.counted for row in lab.rows if row.counted]
-    scores = [row.score for row in lab.rows if row.score is not None]
+    scores = [row.total for row in lab.rows if row.total is not None]
     numbers = (tag("span.number", heading) for heading in ("Score", "Lines", "Branches"))
     students = _card(
         "Students",
         "students",
         tag(
             "p.quiet",
-            "Open a row for its failures and written answers. Lines and branches are gcovr's"
+            "Open a row for its failures. Lines and branches are gcovr's"
             " coverage of the student's files, by the visible tests and their own.",
         ),
         tag("div.line.head", tag("span", "Student"), tag("span"), *numbers),
@@ -197,22 +237,15 @@ def _lab(lab: LabResults) -> Markup:
         *[_attention(lab)] * any(row.remarks for row in lab.rows),
         _most_failed(lab, entries),
         _memory(lab),
+        _most_alike(pairs),
         students,
+        _questions(lab),
         id=lab.stage,
     )
 
 
-def render(labs: Sequence[LabResults]) -> str:
-    head = tag(
-        "head",
-        Markup('<meta charset="utf-8"><meta name="viewport" content="width=device-width">'),
-        Markup(f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'),
-        tag("title", "Weft class report"),
-        tag("style", Markup(read_text(Path(__file__).with_name("page.css")))),
-    )
+def render(labs: Sequence[LabResults], pairs: Mapping[str, Sequence[Pair]]) -> str:
     links = tag("nav", *(tag("a", lab.stage, href=f"#{lab.stage}") for lab in labs))
     warning = tag("p.quiet", "For instructors only: it shows hidden tests and everybody's work.")
-    body = tag(
-        "body", tag("header", tag("h1", "Weft class report"), warning, links), *map(_lab, labs)
-    )
-    return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
+    sections = [_lab(lab, pairs.get(lab.stage, [])) for lab in labs]
+    return document("Weft class report", [warning, links], sections)

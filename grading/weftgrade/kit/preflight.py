@@ -1,7 +1,9 @@
 """Refusing to grade on a host whose sandbox or tools would change a grade."""
 
+import importlib.util
 import platform
 import shutil
+import sys
 from dataclasses import replace
 
 from ..settings import Settings
@@ -22,6 +24,13 @@ It needs bubblewrap 0.8 or later, /usr/bin/python3, and leave to make user names
 def require_valgrind(settings: Settings) -> None:
     if settings.valgrind != "valgrind":
         raise Fault("A class is always graded with the system's Valgrind. Leave out VALGRIND=.")
+
+
+def require_report_tools() -> None:
+    if not importlib.util.find_spec("markdown_it"):
+        raise Fault(f"{sys.executable} has no markdown-it-py. Run `make setup grade-class`.")
+    if not shutil.which("sim_c"):
+        raise Fault("similarity-tester is not installed. Run `make setup grade-class`.")
 
 
 def check_host(settings: Settings) -> list[str]:

@@ -6,13 +6,18 @@ Every later release must open these files: give a new field a default, and never
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ..course import Stage
 from ..tools import Fault
 from .files import from_document, replace_file, to_document
-from .roster import Student
+from .lms.labels import Label
+from .lms.roster import Student
+from .tables import number_text
 
-FORMAT = 1
+FORMAT = 2
+RESULTS = "results.json"
+UNMATCHED = "unmatched: "
 
 
 @dataclass(frozen=True)
@@ -32,12 +37,12 @@ class Failure:
     feedback: str  # what the student may see
 
 
-@dataclass
+@dataclass(eq=False)
 class Entry:
-    """One submission."""
+    """One attempt. The members of a team have the same one."""
 
     source: str
-    score: int | None = None  # None if it could not be graded
+    score: int | None = None  # on the tests, or None if it could not be graded
     problem: str = ""
     notes: list[str] = field(default_factory=list)
     claimed_id: str = ""
@@ -47,12 +52,44 @@ class Entry:
     coverage: dict[str, list[int]] = field(default_factory=dict)
     answers: str = ""
     is_reference: bool = False
+    label: Label = Label()
+    work: str = ""  # the name of its files in the store
+    folder: str = ""  # the SUBMISSIONS= that it was last in
+    run: int = 0  # counts the runs that brought something new; 0 in format 1
+    is_withdrawn: bool = False  # gone from that folder
+    is_off_topic: bool = False  # readable, and with no code of this lab
+    grading_notes: list[str] = field(default_factory=list)
+    model_answers: list[str] = field(default_factory=list)  # the questions that it has them for
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.source, self.work or self.problem
+
+    @property
+    def all_notes(self) -> list[str]:
+        return self.notes + self.grading_notes
+
+    def __str__(self) -> str:
+        return f"{self.source} ({'not graded' if self.score is None else self.score})"
 
 
 @dataclass
 class Row:
     student: Student
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)  # several, if none is known to be the last
+    others: list[Entry] = field(default_factory=list)  # attempts that do not count
+    is_enrolled: bool = False
+    notes: list[str] = field(default_factory=list)  # for the instructor alone
+    marks: dict[str, float] = field(default_factory=dict)  # by question
+    comment: str = ""
+    lateness: str = ""
+    penalty: float = 0
+    override: float | None = None
+    reason: str = ""
+
+    @property
+    def has_student(self) -> bool:
+        return not self.student.id.startswith(UNMATCHED)
 
     @property
     def counted(self) -> Entry | None:
@@ -65,19 +102,29 @@ class Row:
         return self.counted.score if self.counted else None
 
     @property
+    def total(self) -> float | None:
+        if self.override is not None or self.score is None:
+            return self.override
+        return round(self.score + sum(self.marks.values()) - self.penalty, 2)
+
+    @property
     def remarks(self) -> list[str]:
         remarks = [entry.problem for entry in self.entries if entry.problem]
         if not self.entries:
             remarks.append("missing: nothing was handed in.")
         if len(self.entries) > 1:
-            scores = ["not graded" if each.score is None else each.score for each in self.entries]
-            listed = ", ".join(
-                f"{each.source} ({score})" for each, score in zip(self.entries, scores)
-            )
-            remarks.append(f"duplicate: {listed}. Keep the one that counts, and grade again.")
+            listed = ", ".join(map(str, self.entries))
+            remarks.append(f"duplicate: {listed}. Put the one that counts under file in marks.csv.")
+        if self.others:
+            remarks.append(f"other attempts, not counted: {', '.join(map(str, self.others))}.")
         if any(entry.is_reference for entry in self.entries):
             remarks.append("same as the reference, apart from comments and spacing.")
-        return remarks + [note for entry in self.entries for note in entry.notes]
+        if copied := self.counted.model_answers if self.counted else []:
+            remarks.append(f"has the model answer, word for word, to question {', '.join(copied)}.")
+        if self.override is not None:
+            remarks.append(f"override to {number_text(self.override)}: {self.reason}")
+        notes = [note for entry in self.entries for note in entry.all_notes]
+        return list(filter(None, [*remarks, self.lateness, *self.notes, *notes]))
 
 
 @dataclass
@@ -88,31 +135,54 @@ class LabResults:
     tests: list[Test]
     rows: list[Row]
     questions: str = ""  # ANSWERS.md as it was handed out
+    question_points: dict[str, float] = field(default_factory=dict)  # once any answer is marked
+    options: dict[str, str] = field(default_factory=dict)
+    copies: dict[str, str] = field(default_factory=dict)  # in the store, of what the options name
+    format: int = FORMAT
 
     @property
-    def out_of(self) -> int:
-        return sum(test.points for test in self.tests)
+    def out_of(self) -> float:
+        return sum(test.points for test in self.tests) + sum(self.question_points.values())
+
+    def task_scores(self, entry: Entry) -> dict[str, tuple[int, int]]:
+        """Each task's points, earned and possible."""
+        failed, scores = {failure.test for failure in entry.failures}, {}
+        for task in dict.fromkeys(test.task for test in self.tests):
+            tests = [test for test in self.tests if test.task == task]
+            earned = sum(test.points for test in tests if test.name not in failed)
+            scores[task] = (earned, sum(test.points for test in tests))
+        return scores
+
+    def to_bytes(self) -> bytes:
+        return to_document(self.format, asdict(self))
 
     def save(self, out: Path) -> None:
-        replace_file(out / self.stage / "results.json", to_document(FORMAT, asdict(self)))
+        replace_file(out / self.stage / RESULTS, self.to_bytes())
 
 
-def _load(path: Path) -> LabResults:
+def _entry(fields: dict[str, Any]) -> Entry:
+    fields["failures"] = [Failure(**failure) for failure in fields["failures"]]
+    fields["label"] = Label(**fields.get("label", {}))
+    return Entry(**fields)
+
+
+def _row(fields: dict[str, Any]) -> Row:
+    fields["student"] = Student(**fields["student"])
+    for name in ("entries", "others"):
+        fields[name] = list(map(_entry, fields.get(name, [])))
+    return Row(**fields)
+
+
+def load(path: Path) -> LabResults:
     fields = from_document(path.read_bytes(), FORMAT, str(path))
     try:
-        for row in fields["rows"]:
-            for entry in row["entries"]:
-                entry["failures"] = [Failure(**failure) for failure in entry["failures"]]
         fields["tests"] = [Test(**test) for test in fields["tests"]]
-        fields["rows"] = [
-            Row(Student(**row["student"]), [Entry(**entry) for entry in row["entries"]])
-            for row in fields["rows"]
-        ]
+        fields["rows"] = list(map(_row, fields["rows"]))
         return LabResults(**fields)
     except (KeyError, TypeError) as error:
         raise Fault(f"{path} is damaged.") from error
 
 
 def load_results(out: Path, stages: Iterable[Stage]) -> list[LabResults]:
-    paths = [out / stage.name / "results.json" for stage in stages]
-    return [_load(path) for path in paths if path.exists()]
+    paths = [out / stage.name / RESULTS for stage in stages]
+    return [load(path) for path in paths if path.exists()]

@@ -1,0 +1,88 @@
+"""Running a class's attempts at a lab in the sandbox, several at a time."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from ..scoring import repriced
+from ..settings import Settings
+from ..terminal import printable
+from ..tools import Fault
+from . import session
+from .additions import Rubric
+from .entries import fill_in
+from .jails import Bubblewrap
+from .lab import Lab, prepare, recipe_of
+from .marking import Marks, mark_once, reference_work, require_full_marks, saved_marks
+from .preflight import check_host
+from .records import Entry, Test
+from .remembered import LabOptions
+from .store import Store
+
+
+class Examiner:
+    def __init__(self, settings: Settings, out: Path) -> None:
+        self.tool_versions = check_host(settings)
+        self.jail = Bubblewrap()
+        self.store = Store(out)
+        self.cache = out / "cache"
+        self.pool = ThreadPoolExecutor(settings.jobs * 3 // 2)  # tests spend some time asleep
+        self.faults = 0
+
+    def __enter__(self) -> "Examiner":
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind is KeyboardInterrupt:
+            print("\nInterrupted. The same command goes on from here.")
+        session.interrupted.set()
+        self.pool.shutdown(cancel_futures=True)
+
+    def prepare(self, options: LabOptions, rubric: Rubric) -> Lab:
+        scale = float(options["TIMEOUT_SCALE"]) if options["TIMEOUT_SCALE"] else None
+        recipe = recipe_of(options.stage, rubric.hidden, scale, options["TSAN"] != "no", True)
+        return prepare(self.jail, recipe, self.tool_versions, self.cache)
+
+    def grade(self, options: LabOptions, rubric: Rubric, entries: Sequence[Entry]) -> list[Test]:
+        print("  Building the tests, and trying them on the reference")
+        lab = self.prepare(options, rubric)
+        if not options.is_gone("POINTS"):
+            rubric.require_known({name for case in lab.cases for name in (case.name, case.task)})
+        hidden = {case.name for part in lab.parts for case in part.cases if part.is_hidden}
+        priced = repriced(lab.cases, rubric.points)
+        tests = [Test(case.name, case.task, case.points, case.name in hidden) for case in priced]
+        require_full_marks(self.jail, lab, reference_work(options.stage), self.cache)
+
+        # An earlier score stands until there is a new one, unless it was earned on other tests.
+        for entry in entries if options.earlier and options.earlier.tests != tests else ():
+            if entry.score is not None:
+                entry.score, entry.failures = None, []
+                entry.problem = f"{entry.source} must be in SUBMISSIONS= to meet the new tests."
+        self._mark_all(lab, [entry for entry in entries if entry.work], rubric)
+        return tests
+
+    def _mark_all(self, lab: Lab, entries: list[Entry], rubric: Rubric) -> None:
+        """Attempts with the same code share a run."""
+        started, saved = time.monotonic(), set(self.cache.glob("*.json"))
+        out_of = sum(case.points for case in repriced(lab.cases, rubric.points))
+        works = {entry: self.store.get(entry.work) for entry in entries}
+        runs: dict[Path, Future[Marks]] = {}
+        waiting: dict[Future[Marks], list[tuple[Entry, bool]]] = {}
+        for entry, work in works.items():
+            key = saved_marks(lab, work, self.cache)
+            if key not in runs:
+                runs[key] = self.pool.submit(mark_once, self.jail, lab, work, self.cache)
+            waiting.setdefault(runs[key], []).append((entry, key in saved))
+
+        done = ((run, *each) for run in as_completed(waiting) for each in waiting[run])
+        for number, (run, entry, was_saved) in enumerate(done, start=1):
+            try:
+                fill_in(entry, lab, works[entry], run.result(), rubric.points)
+                said = f"{entry.score:>3}/{out_of}"
+            except Fault as fault:
+                self.faults += 1
+                said = "not graded" if entry.score is None else "keeps its score"
+                entry.problem = f"{entry.source} could not be graded this time. {fault}"
+            when = "already graded" if was_saved else f"{time.monotonic() - started:.0f} s"
+            print(printable(f"  [{number:>3}/{len(entries)}] {said}  {entry.source}  ({when})"))

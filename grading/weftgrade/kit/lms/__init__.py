@@ -1,0 +1,1 @@
+"""What learning management systems (LMSs) export, and what they take back."""

@@ -1,0 +1,55 @@
+"""Building pages that have no script and fetch nothing, and in which people's text stays text."""
+
+import html
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..terminal import printable
+from ..tools import read_text
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+class Markup(str):
+    """Any other string is text, and is escaped on its way into a tag."""
+
+
+def tag(name: str, *children: object, **attributes: str) -> Markup:
+    """`name` may carry classes, as in `td.number`."""
+    name, *classes = name.split(".")
+    attributes |= {"class": " ".join(classes)} if classes else {}
+    written = "".join(f' {key}="{html.escape(value)}"' for key, value in attributes.items())
+    inside = (c if isinstance(c, Markup) else html.escape(printable(str(c))) for c in children)
+    return Markup(f"<{name}{written}>{''.join(inside)}</{name}>")
+
+
+@cache
+def _renderer() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # late, so that its absence gets a clear message first
+
+    renderer = MarkdownIt("commonmark", {"html": False}).enable("table")
+    return renderer.disable(["image", "link", "autolink", "reference"])
+
+
+def markdown(text: str) -> Markup:
+    """HTML, links and images stay as they were typed."""
+    return tag("div.markdown", Markup(_renderer().render(printable(text))))
+
+
+def document(title: str, header: Sequence[Markup], body: Sequence[Markup]) -> str:
+    head = tag(
+        "head",
+        Markup('<meta charset="utf-8"><meta name="viewport" content="width=device-width">'),
+        Markup(f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'),
+        tag("title", title),
+        tag("style", Markup(read_text(Path(__file__).with_name("page.css")))),
+    )
+    page = tag(
+        "html", head, tag("body", tag("header", tag("h1", title), *header), *body), lang="en"
+    )
+    return f"<!DOCTYPE html>\n{page}\n"
