@@ -11,7 +11,7 @@ LIB_VERSION := $(shell sed -n 's/.*define WEFT_VERSION "\(.*\)".*/\1/p' final/in
 LIB_SONAME := libweft.so.$(firstword $(subst ., ,$(LIB_VERSION)))
 
 LIB_DIR := $(BUILD)/lib
-LIB_OBJECTS := $(patsubst %,$(LIB_DIR)/obj/%.o,$(basename $(LIB_SOURCES)))
+LIB_OBJECTS := $(call objects_in,$(LIB_DIR)/obj,$(LIB_SOURCES))
 LIBWEFT_A := $(LIB_DIR)/libweft.a
 LIBWEFT_SO := $(LIB_DIR)/libweft.so
 LIBWEFT_INCLUDES := $(STAGES:%=-I%/include)
@@ -43,9 +43,11 @@ LIB_LDFLAGS = -shared -Wl,-soname,$(LIB_SONAME) -Wl,-z,nodelete,-z,relro,-z,text
     $(call for_release,-z defs)
 binutil = $(shell $(CC) -print-prog-name=$1)
 
+make_on_library = $(call make_without_strays,$(LIB_DIR)/obj,$(LIB_SOURCES))
+
 .PHONY: lib lib-files install uninstall dist
 lib:
-	@$(MAKE) $(PARALLEL) lib-files
+	+@$(make_on_library) lib-files
 
 lib-files: $(LIBWEFT_A) $(LIBWEFT_SO)
 	@:
@@ -113,8 +115,8 @@ $(BUILD)/examples/http_%: EXAMPLE_LIBS := -lhttp_parser
 $(BUILD)/examples/redis_%: EXAMPLE_LIBS := -lhiredis
 
 .PHONY: examples example-files
-examples: lib
-	@$(MAKE) $(PARALLEL) --keep-going example-files || \
+examples:
+	+@$(make_on_library) --keep-going lib-files example-files || \
 	    { echo 'If a header is missing, run `make setup examples`.' >&2; exit 1; }
 	@echo 'The examples are in $(BUILD)/examples.'
 

@@ -24,7 +24,8 @@ link_tsan := -Wl,--version-script=grading/tsan.map
 LINK = $(CC) -pthread $(CFLAGS) $(variant_$(VARIANT)) -Wl,-z,now $(LDFLAGS)
 
 OBJ := $(BUILD)/$(VARIANT)/obj
-objects_of = $(patsubst %,$(OBJ)/%.o,$(basename $1))
+objects_in = $(patsubst %,$1/%.o,$(basename $2))
+objects_of = $(call objects_in,$(OBJ),$1)
 HARNESS_SOURCES := $(call files,grading/harness,*.c)
 HARNESS_FIBERS := grading/harness/fibers.c
 
@@ -33,7 +34,8 @@ stage_of_file = $(firstword $(subst /, ,$1))
 is_test = $(or $(findstring /tests/,$1),$(filter test_%,$(notdir $1)))
 stage_seen_by = $(if $(filter $(HARNESS_FIBERS),$1),$(lastword $(STAGES)),$(call stage_of_file,$1))
 source_includes = $(call stage_includes,$(call stage_seen_by,$1)) $(if $(call is_test,$1), \
-    -Igrading/harness $(patsubst %,-I%/tests,$(call stages_through,$(call stage_of_file,$1))))
+    -Igrading/harness $(patsubst %,-I%/tests,$(call stages_through,$(call stage_of_file,$1)))) \
+    $(if $(findstring /skeleton/,$1),-include grading/scratch_main.h)
 
 # The compiler's messages are kept beside the object, so that a cached build still shows them.
 define compile
@@ -76,17 +78,29 @@ $(OBJ)/flags: FORCE
 
 -include $(wildcard $(OBJ)/*/*/*.d $(OBJ)/*/*/*/*.d)
 
+# $(call make_without_strays,FOLDER,SOURCES) GOAL: compiles the sources into the folder, and makes
+# the goal without those that strays.sh leaves out. An added file need not even compile.
+make_without_strays = $(call compile_and_sift,$1,$(strip $2),$(call added_among,$2))
+compile_and_sift = \
+    $(MAKE) $(PARALLEL) objects OBJECTS='$(call objects_in,$1,$(filter-out $3,$2))' && \
+    $(if $3,{ $(MAKE) $(PARALLEL) --keep-going $(call objects_in,$1,$3) >/dev/null 2>&1; :; } &&) \
+    strays=$$(sh grading/strays.sh $1 '$3' $2) && $(MAKE) $(PARALLEL) LEFT_OUT="$$(echo $$strays)"
+
 DEMO := $(BUILD)/$(VARIANT)/$(STAGE)/$(FROM)/demo
 DEMO_SOURCES = $(call files,$(STAGE)/demo,*.c)
+DEMO_PROGRAM_SOURCES = $(DEMO_SOURCES) $(call library_sources,$(STAGE),$(FROM))
 
-.PHONY: demo demo-program plan FORCE
+.PHONY: objects demo demo-program plan FORCE
+objects: $(OBJECTS)
+	@:
+
 demo:
 	$(if $(STAGE),,$(error Say which demo to run: make demo LAB=n, with n one of: $(LABS)))
 	$(if $(DEMO_SOURCES),,$(error $(STAGE) has no demo))
-	@$(MAKE) $(PARALLEL) demo-program
+	+@$(call make_without_strays,$(OBJ),$(DEMO_PROGRAM_SOURCES)) demo-program
 	@$(DEMO)
 
-demo-program: $(call objects_of,$(DEMO_SOURCES) $(call library_sources,$(STAGE),$(FROM)))
+demo-program: $(call objects_of,$(DEMO_PROGRAM_SOURCES))
 	@mkdir -p $(dir $(DEMO))
 	$(Q)$(LINK) $^ -ldl $(LDLIBS) -o $(DEMO)
 
@@ -98,6 +112,7 @@ plan:
 	$(info objects=$(OBJ))
 	$(info contexts=$(call stage_contexts,$(STAGE)))
 	$(info library=$(call library_sources,$(STAGE),$(FROM)))
+	$(info added=$(call added_among,$(call library_sources,$(STAGE),$(FROM))))
 	$(info harness=$(HARNESS_SOURCES))
 	$(info tests=$(filter-out $(UNGRADED_TESTS),$(call files,$(STAGE)/tests,*.c)))
 	$(info own_tests=$(call files,$(STAGE)/$(FROM),test_*.c))

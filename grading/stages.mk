@@ -19,7 +19,12 @@ stage_includes = $(foreach s,$(call stages_through,$1),-I$s/include -I$s/given)
 # $(call files,DIR,PATTERN), without names that make or the shell would take apart.
 unsafe_characters := ' " ` $$ \ ( ) ; : & | < > * ? [ ] % = \#
 is_unsafe = $(strip $(foreach c,$(unsafe_characters),$(findstring $c,$1)))
-files = $(foreach f,$(sort $(filter $1/%$(suffix $2),$(wildcard $1/$2))),$(if $(call is_unsafe,$f),,$f))
+files = $(foreach f,$(sort $(filter $1/%$(suffix $2),$(wildcard $1/$2))), \
+    $(if $(call is_unsafe,$f),,$(wildcard $f)))
+
+# $(call added_among,SOURCES): those in a skeleton/ that were not handed out with it.
+added_among = $(strip $(foreach f,$1,$(if $(findstring /skeleton/,$f), \
+    $(if $(findstring "$(notdir $f)",$(file <$(dir $f)../.skeleton.json)),,$f))))
 
 # $(call stage_sources,STAGE,TREE): one stage's share of the library, without the two things of
 # which a program links exactly one: a context back end and a defaults.c.
@@ -48,7 +53,8 @@ context_source = $(foreach c,$(firstword $(call stage_contexts,$1)),$(if $(filte
     $(wildcard $(CONTEXT_STAGE)/$(call tree_of,$(CONTEXT_STAGE),$1,$2)/context_ucontext.c)))
 
 # $(call library_sources,STAGE,TREE): the whole library as it stands at the end of STAGE.
-library_sources = $(strip \
+# LEFT_OUT lists the backup copies and scratch programs that strays.sh has found.
+library_sources = $(filter-out $(LEFT_OUT), \
     $(foreach s,$(call stages_through,$1),$(call stage_sources,$s,$(call tree_of,$s,$1,$2))) \
     $(call context_source,$1,$2) \
     $(lastword $(wildcard $(addsuffix /given/defaults.c,$(call stages_through,$1)))))

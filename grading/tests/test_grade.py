@@ -96,8 +96,8 @@ class StudentFiles(CheckoutTest):
         self.assertEqual(self.course.score, 100)
 
     def test_a_link_error_is_shown(self):
-        self.course.append(BOX, "int main(void) { return 0; }\n")
-        self.assertIn("multiple definition of `main'", self.grade())
+        self.course.append(BOX, "int box_add(int left, int right) { return left + right; }\n")
+        self.assertIn("multiple definition of `box_add'", self.grade())
         self.assertEqual(self.course.score, 0)
 
     def test_warnings_are_shown_every_time_and_cost_nothing(self):

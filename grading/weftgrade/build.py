@@ -3,11 +3,11 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from . import tools
-from .course import Stage, c_files
+from .course import Stage
 from .link import LinkError, link
 from .settings import Settings
 from .tools import Fault
@@ -24,6 +24,7 @@ class Plan:
     objects: Path
     contexts: list[str]
     library: list[Path]
+    added: list[Path]  # to a skeleton/, by the student
     harness: list[Path]
     tests: list[Path]
     own_tests: list[Path]
@@ -51,8 +52,21 @@ class Build:
     own_tests: list[Program] = field(default_factory=list)
     errors: dict[Path, str] = field(default_factory=dict)
     warnings: dict[Path, str] = field(default_factory=dict)
-    ignored: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what was left out, and why
     link_error: str = ""
+
+
+def _without_strays(plan: Plan, build: Build) -> Plan:
+    """Leaves out backup copies and scratch programs, by the same script as `make demo`."""
+    added = " ".join(map(str, plan.added))
+    sifted = tools.run(["sh", "grading/strays.sh", plan.objects, added, *plan.library, *plan.tests])
+    if sifted.returncode != 0:
+        raise Fault(f"grading/strays.sh failed:\n{sifted.stderr.strip()}")
+    # A note's subject stands before its colon. With another back end, the reason may differ.
+    noted = {note.partition(":")[0] for note in build.notes}
+    build.notes += [n for n in sifted.stderr.splitlines() if n.partition(":")[0] not in noted]
+    strays = set(map(Path, sifted.stdout.split()))
+    return replace(plan, library=[source for source in plan.library if source not in strays])
 
 
 class Builder:
@@ -82,24 +96,29 @@ class Builder:
         plans = {"": first}
         if len(first.contexts) > 1:
             plans = {context: self._plan(context) for context in first.contexts}
-        self.plans = plans
         library = [source for plan in plans.values() for source in plan.library]
         sources = list(dict.fromkeys([*first.harness, *first.tests, *library, *first.own_tests]))
 
         build = Build()
         self._compile(first, sources, build)
-        if not self.settings.context:
-            tree = c_files(self.stage.path / self.settings.tree)
-            build.ignored = [path for path in tree if path not in sources]
+        self.plans = {context: _without_strays(plan, build) for context, plan in plans.items()}
 
         self.folder.mkdir(parents=True, exist_ok=True)
-        for context, plan in plans.items():
+        missing: set[str] = set()
+        for context, plan in self.plans.items():
             suffix = f"-{context}" if build.graders else ""
             graders = Program(self.folder / f"tests{suffix}", context)
-            self._link_graders(plan, graders.path, build)
+            missing |= self._link_graders(plan, graders.path, build)
             build.graders.append(graders)
             if first.own_tests and not build.link_error:
                 self._link_own_tests(plan, Program(self.folder / f"own{suffix}", context), build)
+
+        for stray in set(library).difference(*(plan.library for plan in self.plans.values())):
+            build.warnings.pop(stray, None)
+            if missing.isdisjoint(re.findall(r"\w+", tools.read_text(stray))):
+                build.errors.pop(stray, None)  # it costs nothing, so the note is enough
+            if self.settings.variant == "coverage":  # which counts every object that it finds
+                first.object_of(stray).unlink(missing_ok=True)
         return build
 
     def _plan(self, context: str) -> Plan:
@@ -113,6 +132,7 @@ class Builder:
             objects=Path(values["objects"]),
             contexts=values["contexts"].split(),
             library=paths("library"),
+            added=paths("added"),
             harness=paths("harness"),
             tests=paths("tests"),
             own_tests=paths("own_tests"),
@@ -147,16 +167,17 @@ class Builder:
     def _is_graded_work(self, source: Path) -> bool:
         return source.parent.name == self.settings.tree
 
-    def _link(self, plan: Plan, output: Path, sources: list[Path]) -> None:
+    def _link(self, plan: Plan, output: Path, sources: list[Path]) -> set[str]:
         objects = [plan.object_of(source) for source in [*plan.harness, *sources]]
         command = plan.link
         if self.settings.variant == "coverage":
             command = [*command, "-Wl,--undefined=__gcov_dump"]
-        link(command, [path for path in objects if path.exists()], plan.libraries, output)
+        return link(command, [path for path in objects if path.exists()], plan.libraries, output)
 
-    def _link_graders(self, plan: Plan, output: Path, build: Build) -> None:
+    def _link_graders(self, plan: Plan, output: Path, build: Build) -> set[str]:
+        """Returns the names that nothing defines."""
         try:
-            self._link(plan, output, plan.tests + plan.library)
+            return self._link(plan, output, plan.tests + plan.library)
         except LinkError as error:
             # Linking without the student's files shows whose fault it is, and lists the tests.
             given = [source for source in plan.library if not self._is_graded_work(source)]
@@ -165,6 +186,7 @@ class Builder:
             except LinkError as again:
                 raise Fault(f"The graders do not link:\n{again}") from again
             build.link_error = str(error)
+            return set()
 
     def _link_own_tests(self, plan: Plan, program: Program, build: Build) -> None:
         """A program of their own, so that nothing in them can change the score."""

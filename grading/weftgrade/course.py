@@ -80,7 +80,8 @@ class Stage:
     def stubs(self, tree: str) -> dict[str, str]:
         """Where the first remaining stub of each task is, as file:line."""
         found: dict[str, str] = {}
-        for path in c_files(self.path / tree):
+        handed_out = self.record().digests  # a backup copy may well have stubs
+        for path in (path for path in c_files(self.path / tree) if path.name in handed_out):
             for number, line in enumerate(read_text(path).split("\n"), start=1):
                 if stub := STUB.match(line):
                     found.setdefault(stub[1], f"{path}:{number}")

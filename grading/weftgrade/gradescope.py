@@ -31,7 +31,7 @@ def write_results(
     lines = [f"Graded {settings.tree}/.", *unchecked_notes(settings)]
     for graded in stages:
         lines.append(f"{graded.stage.name}: {score_of(graded.results)}/{points_of(graded.results)}")
-        lines += [f"  {note}" for note in earlier_lab_notes(graded)]
+        lines += [f"  {note}" for note in graded.build.notes + earlier_lab_notes(graded)]
     document = {
         "score": sum(score_of(graded.results) for graded in stages),
         "execution_time": round(seconds),

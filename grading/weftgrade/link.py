@@ -39,7 +39,8 @@ def _stand_ins(names: set[str], thread_locals: set[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def link(command: list[str], objects: list[Path], libraries: list[str], output: Path) -> None:
+def link(command: list[str], objects: list[Path], libraries: list[str], output: Path) -> set[str]:
+    """Returns the names that needed a stand-in."""
     symbols = list(symbols_of(objects))
     wrapped = {s.name for s in symbols if s.is_defined and s.name.startswith("__wrap_")}
     wraps = [f"-Wl,--wrap={name.removeprefix('__wrap_')}" for name in sorted(wrapped)]
@@ -51,7 +52,7 @@ def link(command: list[str], objects: list[Path], libraries: list[str], output: 
         extra = [source] if missing else []
         linked = tools.run([*command, *objects, *extra, *wraps, *libraries, "-o", output])
         if linked.returncode == 0:
-            return
+            return missing
         undefined = set(UNDEFINED.findall(linked.stderr))
         if undefined <= missing:
             raise LinkError(linked.stderr.strip())

@@ -84,6 +84,11 @@ def print_failure(settings: Settings, stage: Stage, result: Result) -> None:
     print(f"  Repeat: {repeat_command(settings, stage, result)}")
 
 
+def print_note(note: str) -> None:
+    wrapped = fill(printable(note), 90, break_long_words=False, break_on_hyphens=False)
+    print(f"\n{paint(wrapped, YELLOW)}")
+
+
 def print_compiler_messages(graded: StageResult, shown: set[str]) -> None:
     print_build_messages(graded.build, shown)
 
@@ -99,8 +104,10 @@ def print_build_messages(build: Build, shown: set[str]) -> None:
         if heading not in shown:
             shown.add(heading)
             print(f"\n{paint(heading, colour)}\n{indent(excerpt(text, MESSAGE_LINES), '  ')}")
-    for path in build.ignored:
-        print(f"\n{printable(str(path))} is left out: name it with letters, digits, - and _.")
+    for note in build.notes:
+        if note not in shown:
+            shown.add(note)
+            print_note(note)
 
 
 def _print_row(task: str, title: str, results: Sequence[Result], remark: str) -> None:

@@ -102,6 +102,14 @@ def _unbuilt_tasks(settings: Settings, stage: Stage, build: Build) -> dict[str, 
     return unbuilt
 
 
+def _own_cases(settings: Settings, build: Build) -> list[Case]:
+    try:
+        return in_order(list_cases(settings, build.own_tests[0].path)) if build.own_tests else []
+    except Fault as fault:  # they must not stand in the way of a score
+        build.notes.append(f"Your own tests are left out. {fault}")
+        return []
+
+
 def _run(
     settings: Settings, stage: Stage, programs: Callable[[str], list[Program]], cases: list[Case]
 ) -> Outcomes:
@@ -153,7 +161,7 @@ def run_stage(
     runnable = [case for case in cases if case not in outcomes]
     outcomes |= _run(settings, stage, lambda variant: built(variant).graders, runnable)
 
-    own = in_order(list_cases(settings, build.own_tests[0].path)) if build.own_tests else []
+    own = _own_cases(settings, build)
     chosen = [case for case in own if select_own(case)]
     is_hanging = settings.hurries and {o.kind for o in outcomes.values()} == {Kind.TIMEOUT}
     timed = replace(settings, timeout_scale=settings.timeout_scale * (HASTE if is_hanging else 1))

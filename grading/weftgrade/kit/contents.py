@@ -10,6 +10,7 @@ from ..tools import Fault, read_text
 from .files import Files
 
 GRADER = ["Makefile", "grading/*.mk", "grading/*.txt", "grading/*.sh", "grading/*.map"]
+GRADER += ["grading/*.awk", "grading/*.h"]
 GRADER_FOLDERS = ["grading/harness", "grading/weftgrade"]
 STAGE = ["README.md", "Makefile", "*.mk", "*.sh", "*.in", "*.map"]
 STAGE_FOLDERS = ["include", "given", "tests"]

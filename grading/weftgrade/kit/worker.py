@@ -38,6 +38,7 @@ Job = dict[str, Any]
 
 ADDR_NO_RANDOMIZE = 0x40000
 STACK_BYTES = 8 << 20
+LONGEST_NOTE = 500
 PREBUILT_TIME = 1_000_000_000
 
 
@@ -138,8 +139,8 @@ def grade(job: Job, send: Send) -> None:
         for result in graded.results:  # some failed without a run, or had a second one
             warden.judged(result.case, result.outcome)
     messages = [*graded.build.errors.values(), *graded.build.warnings.values()]
-    messages += [f"{path} is left out, because of its name." for path in graded.build.ignored]
-    send("compiled", messages="\n".join(messages)[:KEPT_CHARACTERS])
+    notes = [note[:LONGEST_NOTE] for note in graded.build.notes]
+    send("compiled", messages="\n".join(messages)[:KEPT_CHARACTERS], notes=notes)
     if job["coverage"]:
         _measure_coverage(settings, stage, warden, send)
 
