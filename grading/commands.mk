@@ -13,4 +13,4 @@ FRONT_END_GOALS := grade coverage skeleton check test test-full lint-course muta
 $(FRONT_END_GOALS) $(KIT_GOALS):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null || \
 	    { echo 'Python 3.10 or later is not installed. Run `make setup`.' >&2; exit 1; }
-	@PYTHONPATH=grading $(PYTHON) -B -m weftgrade $@
+	@PYTHONPATH=grading $(PYTHON) -X utf8 -B -m weftgrade $@

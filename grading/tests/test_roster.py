@@ -37,6 +37,12 @@ class Reading(TermTest):
         for encoding in ("cp1252", "utf-8-sig", "utf-16"):  # a byte order mark beats ENCODING=
             self.assertEqual(read(CLEAN.encode(encoding), "cp1252").enrolments, clean)
 
+    def test_an_id_survives_being_formatted_as_a_number(self):
+        for cell in ("900101", "00900101", "900101.0", "900,101", "900 101", "９００１０１"):
+            roster = f"Nummer;Name\n{cell};Muster\n900102;Probe\nn/a;Gast\nTotal;\n"
+            self.assertEqual(len(read(roster).enrolments), 3)
+            self.assertEqual([int(id) for id in owners(roster, "900101.zip")], [900101], cell)
+
     def test_a_bad_roster_says_why(self):
         for cause, content in (
             ("CSV UTF-8", CLEAN.encode("cp1252")),
@@ -44,6 +50,7 @@ class Reading(TermTest):
             ("no heading row", "2027001,Ann\n2027002,Bo\n"),
             ("has no students", "student\n"),
             ("has no students", ""),
+            ("it:2: a spreadsheet has rounded an id", "id\n2.02701E+11\n"),
             ("are both al2", CLEAN + "al2,Al Two,\n"),
             ("it:2 and it:3 are both Wei Wang", "name\nWei Wang\nWei Wang\n"),
             ("it:5 has more cells", CLEAN + "x,Doe, Jo,f.zip\n"),
@@ -55,7 +62,7 @@ class Reading(TermTest):
     def test_an_id_column_is_found_without_its_heading_and_every_column_is_kept(self):
         for roster, encoding, name in (
             (
-                "Kursliste;;\r\nMatrikelnummer;Name;Vorname\r\n{0};Muster;Anna\r\n{1};Muster;Bo\r\n",
+                "Kurs;;\r\nMatrikelnummer;Name;Vorname\r\n{0};Muster;Anna\r\n{1};Muster;Bo\r\n",
                 "utf-8",
                 "{0}_Muster_Anna",
             ),

@@ -78,7 +78,7 @@ def maximum_of(roster: Roster, key: str) -> float | None:
     first, texts = roster.enrolments[0].line.cells, MAXIMUM.findall(roster.table.headings[key])
     texts += [first.get("maximumgrade", "")] * (roster.system == MOODLE)
     rows = roster.table.rows[:2]
-    texts += [row.cells[key] for row in rows if squashed(row.written[0]) == "pointspossible"]
+    texts += [row.cells[key] for row in rows if "Points Possible" in row.cells.values()]
     numbers = [text for text in texts if re.fullmatch(r"\d+([.,]\d\d?)?", text)]
     return float(numbers[0].replace(",", ".")) if numbers else None
 

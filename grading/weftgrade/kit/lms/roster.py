@@ -1,6 +1,7 @@
 """The class list: an LMS's export, or a table made by hand."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -31,15 +32,15 @@ TIME_COLUMNS = _keys("LastModified(submission) submission_timestamp")
 NAMING = {*NAME_COLUMNS, *FIRST_NAMES, *LAST_NAMES}
 KNOWN = {*ID_COLUMNS, *NAMING, *FILE_COLUMNS, *GROUP_COLUMNS, *TIME_COLUMNS, "section"}
 
-NOT_STUDENTS = {"pointspossible", "studenttest", "teststudent"}  # rows that Canvas adds
+NOT_STUDENTS = {"pointspossible", "readonly", "studenttest", "teststudent", "total"}
 ID_SHAPED = re.compile(r"#?(?=.*[0-9]{3}|.*@|[a-z0-9._-]+$)(?!\d+[.,]\d\d?$)[\w.@+/-]{3,}")
 NAME_SHAPED = re.compile(r"[^\W\d_][^\d_@]*")
 PARTICIPANT = re.compile(r"[^\W\d][^\d@]*[ /][^\d@]*(\d+)")  # Participant 7, Teilnehmer/in7
 GRADE_COLUMNS = {
     CANVAS: re.compile(r" \(\d+\)$"),
-    BRIGHTSPACE: re.compile(r" Points Grade\b"),
+    BRIGHTSPACE: re.compile(r" Points Grade\b", re.IGNORECASE),
     BLACKBOARD: re.compile(r"\|\d+$"),
-    MOODLE: re.compile(r"^Grade$"),
+    MOODLE: re.compile(r"^Grade$", re.IGNORECASE),
     GITHUB: re.compile(r"^points_awarded$"),
 }
 
@@ -81,40 +82,53 @@ def _first(row: dict[str, str], columns: Sequence[str]) -> str:
     return next((row[column] for column in columns if row.get(column)), "")
 
 
+def _participant_column(table: Table, rows: list[Line]) -> str:
+    """Moodle's, in whatever language."""
+    for key in table.headings.keys() - {*NAMING, *GROUP_COLUMNS, *FILE_COLUMNS, "section"}:
+        values = [row.cells[key] for row in rows]
+        prefixes = {value.rstrip("0123456789") for value in values}
+        is_known_or_first = key in ("identifier", next(iter(table.headings)))
+        if is_known_or_first and len(prefixes) == 1 and all(map(PARTICIPANT.fullmatch, values)):
+            return key
+    return ""
+
+
 def _system(table: Table, rows: list[Line]) -> str:
-    keys = list(table.headings)
+    keys = set(table.headings)
     if "githubusername" in keys:
         return GITHUB
-    if "endoflineindicator" in keys or "orgdefinedid" in keys:
+    if keys & {"endoflineindicator", "orgdefinedid"}:
         return BRIGHTSPACE
-    if "id" in keys[1:3] and ("sisloginid" in keys or keys[:3] == ["student", "id", "section"]):
+    if keys >= {"id", "sisloginid"} or list(table.headings)[:3] == ["student", "id", "section"]:
         return CANVAS
     if any(map(GRADE_COLUMNS[BLACKBOARD].search, table.headings.values())):
         return BLACKBOARD
-    prefixes = {row.cells[keys[0]].rstrip("0123456789") for row in rows}
-    is_numbered = all(PARTICIPANT.fullmatch(row.cells[keys[0]]) for row in rows)
-    return MOODLE if is_numbered and len(prefixes) == 1 and keys[0] != "student" else ""
+    return MOODLE if _participant_column(table, rows) else ""
 
 
 def _is_student(row: Line) -> bool:
-    texts = {squashed(cell) for cell in row.cells.values()} - {""}
+    texts = [text for text in map(squashed, row.cells.values()) if text]
     is_notice = all(text.startswith(("manualposting", "muted")) for text in texts)
-    return (
-        not is_notice and not {squashed(" ".join(row.written[:n])) for n in (1, 2)} & NOT_STUDENTS
-    )
+    return not is_notice and not {*texts, "".join(texts[:2])} & NOT_STUDENTS
+
+
+def _unformatted(cell: str, where: str) -> str:
+    """An id that a spreadsheet has taken for a number."""
+    cell = unicodedata.normalize("NFKC", cell).removeprefix("#")
+    if re.fullmatch(r"\d[.,]\d+E\+\d+", cell, re.IGNORECASE):
+        raise Fault(f"{where}: a spreadsheet has rounded an id to {cell}. Export the roster again.")
+    found = re.fullmatch(r"(\d{1,3}(?:[,. ]\d{3})+|\d+)(?:[.,]00?)?", cell)
+    return re.sub(r"\D", "", found[1]) if found else cell
 
 
 def _shaped_columns(table: Table, rows: list[Line], shape: re.Pattern[str]) -> list[str]:
-    """Of those with an unknown heading, the ones whose values all differ and have that shape."""
+    """Of those with an unknown heading, the ones whose values differ and mostly have that shape."""
 
     def fits(key: str) -> bool:
-        values = [row.cells[key] for row in rows if row.cells[key]]
-        least = len(values) if shape is ID_SHAPED else len(values) / 2  # names may repeat
-        return (
-            2 * len(values) > len(rows)
-            and len(set(values)) >= least
-            and all(shape.fullmatch(value) and not time_text(value) for value in values)
-        )
+        values = [_unformatted(row.cells[key], row.where) for row in rows]
+        shaped = [value for value in values if shape.fullmatch(value) and not time_text(value)]
+        least = len(shaped) if shape is ID_SHAPED else len(shaped) / 2  # names may repeat
+        return 2 * len(shaped) > len(rows) and len(set(shaped)) >= least
 
     return [key for key in table.headings if key not in KNOWN and fits(key)]
 
@@ -125,9 +139,9 @@ def _id_columns(table: Table, rows: list[Line], system: str) -> list[str]:
     has_all_known = system in (CANVAS, BRIGHTSPACE, BLACKBOARD, GITHUB) and known
     found = [] if has_all_known else _shaped_columns(table, rows, ID_SHAPED)
     found.sort(key=lambda key: -len(rows[0].cells[key]))
-    if system == MOODLE:  # its first column is different in every assignment
-        first = next(iter(table.headings))
-        return [key for key in known + found if key != first] + [first]
+    if system == MOODLE:  # a participant's number is different in every assignment
+        numbers = _participant_column(table, rows)
+        return [key for key in known + found if key != numbers] + [numbers]
     return known + found
 
 
@@ -153,18 +167,19 @@ def _enrolment(
 ) -> Enrolment:
     row = line.cells
     name = " ".join(row[key] for key in names).strip()
-    values = [row[key].removeprefix("#") for key in ids if row[key].strip("#")]
+    values = [_unformatted(row[key], line.where) for key in ids if row[key].strip("#")]
     if not values and not name:
         raise Fault(f"{line.where} names no student.")
     copied = {*([key for key in ids if key in KNOWN] or ids), "section"} - {"student"}
     cells = {heading: row[key] for key, heading in table.headings.items() if key in copied}
     participant = PARTICIPANT.fullmatch(row[ids[-1]]) if system == MOODLE else None
+    canvas_id = _unformatted(row["id"], line.where) if system == CANVAS else ""
     return Enrolment(
         student=Student(values[0] if values else name, name or values[0], cells),
         line=line,
         ids={key_of(text) for value in values for text in (value, value.partition("@")[0])} - {""},
         names=_spellings(name),
-        number=participant[1] if participant else row["id"] if system == CANVAS else "",
+        number=participant[1] if participant else canvas_id,
         username=row.get("githubusername", ""),
         file=_first(row, FILE_COLUMNS),
         group=_first(row, GROUP_COLUMNS),
