@@ -33,7 +33,7 @@ NAMING = {*NAME_COLUMNS, *FIRST_NAMES, *LAST_NAMES}
 KNOWN = {*ID_COLUMNS, *NAMING, *FILE_COLUMNS, *GROUP_COLUMNS, *TIME_COLUMNS, "section"}
 
 NOT_STUDENTS = {"pointspossible", "readonly", "studenttest", "teststudent", "total"}
-ID_SHAPED = re.compile(r"#?(?=.*[0-9]{3}|.*@|[a-z0-9._-]+$)(?!\d+[.,]\d\d?$)[\w.@+/-]{3,}")
+ID_SHAPED = re.compile(r"(?=.*[0-9]{3}|.*@|[a-z0-9._-]+$)(?!\d{3}$|\d+\.\d+$)[\w.@+/-]{3,}")
 NAME_SHAPED = re.compile(r"[^\W\d_][^\d_@]*")
 PARTICIPANT = re.compile(r"[^\W\d][^\d@]*[ /][^\d@]*(\d+)")  # Participant 7, Teilnehmer/in7
 GRADE_COLUMNS = {
@@ -115,7 +115,7 @@ def _is_student(row: Line) -> bool:
 def _unformatted(cell: str, where: str) -> str:
     """An id that a spreadsheet has taken for a number."""
     cell = unicodedata.normalize("NFKC", cell).removeprefix("#")
-    if re.fullmatch(r"\d[.,]\d+E\+\d+", cell, re.IGNORECASE):
+    if re.fullmatch(r"\d[.,]\d+E\+0?([4-9]|[1-9]\d)", cell, re.IGNORECASE):
         raise Fault(f"{where}: a spreadsheet has rounded an id to {cell}. Export the roster again.")
     found = re.fullmatch(r"(\d{1,3}(?:[,. ]\d{3})+|\d+)(?:[.,]00?)?", cell)
     return re.sub(r"\D", "", found[1]) if found else cell
