@@ -10,14 +10,15 @@ groups_of() {
     demo | soak | lib | install | uninstall | dist) echo compiler ;;
     examples) echo compiler examples ;;
     grade | check | sweep | watch | hint) echo compiler grade ;;
+    submit) echo compiler grade history ;;
     coverage) echo compiler grade coverage ;;
     format | skeleton | handout) echo compiler grade format ;;
     mutants | new-mutant) echo compiler grade mutants ;;
     bench) echo compiler grade bench ;;
     lint) echo compiler grade bench format mutants examples sandbox lint ;;
-    test) echo compiler grade coverage debug sandbox format mutants ;;
-    test-full) echo compiler grade bench coverage sandbox format mutants examples test-full ;;
-    student | doctor) echo compiler grade coverage debug ;;
+    test) echo compiler grade coverage debug sandbox format mutants history ;;
+    test-full) echo compiler grade bench coverage sandbox format mutants examples history test-full ;;
+    student | doctor) echo compiler grade coverage debug history ;;
     *) echo compiler grade "$1" ;;
     esac
 }

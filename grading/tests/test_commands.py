@@ -141,7 +141,7 @@ class Setup(CheckoutTest):
         super().setUp()
         basics = "make sh dirname sort xargs echo mktemp rm env cat chmod nproc sed".split()
         self.path = self.course.path_with_only(*basics)
-        for tool in ("cc", "awk", "python3", "readelf", "valgrind", "gdb"):
+        for tool in ("cc", "awk", "git", "python3", "readelf", "valgrind", "gdb"):
             self.course.script(tool, "")
         self.course.script("id", "echo 1000")
         self.course.script("sudo", 'exec "$@"')

@@ -1,13 +1,25 @@
 """`make handout`, and what a student does with one: grade, update and submit."""
 
+import io
 import json
+import re
 import shutil
+import subprocess
 import tarfile
 import unittest
 import zipfile
 
 from checkout import TOP, Checkout
-from kit_support import Instructor, solution, write
+from kit_support import Instructor, adding, solution, write
+
+QUICK = ("LAB=1", "VALGRIND=no")
+# Right only with the help of a changed course file, or of an option.
+LEANING = adding("return left + right + HELP;", "#ifndef HELP\n#define HELP 1\n#endif")
+HEADER = "lab1-box/include/weft/box.h"
+
+
+def submit(student, *options, **environment):
+    return " ".join(student.succeed("submit", "ID=ada", *options, **environment).split())
 
 
 class HandoutTest(unittest.TestCase):
@@ -38,6 +50,8 @@ class HandoutTest(unittest.TestCase):
         points = self.course.give("POINTS", "lab,test,points\n1,adds,5\n1,adds_a_secret_number,15")
         files = self.hand_out(self.course.hide_a_test(), points)
 
+        with zipfile.ZipFile(io.BytesIO(files[".handout.zip"])) as originals:
+            files |= {f"zipped/{name}": originals.read(name) for name in originals.namelist()}
         for secret in (b"left + right", b"something to leak", b"a_secret"):
             self.assertEqual([name for name in files if secret in files[name]], [])
         self.assertEqual([name for name in files if "solution" in name or "mutant" in name], [])
@@ -116,3 +130,85 @@ class HandoutTest(unittest.TestCase):
         path.unlink()
         self.assertIn("Hand in", student.fail("submit", "LAB=1", "VALGRIND=no-such-program"))
         self.assertTrue(path.exists())
+
+    def test_submit_grades_on_the_untouched_course_and_names_what_differs(self):
+        student = self.student_copy()
+        write(student.path("lab1-box/skeleton"), LEANING | {"ANSWERS.md": "Why a box?\r\n"})
+        student.append(HEADER, "#define HELP 0\n")
+        student.edit("grading/build.mk", "-std=gnu11", "-std=gnu11 -DHELP=0")
+        student.path("lab2-label/tests/label_test.c").unlink()
+        write(student.root, {"lab1-box/given/mine.c": "", "lab1-box/demo/demo.c": "mine"})
+        plumbing = student.path("lab1-box/given/plumbing.c")
+        plumbing.write_bytes(b"\xef\xbb\xbf" + plumbing.read_bytes().replace(b"\n", b"\r\n"))
+        named = (
+            f"edited grading/build.mk added lab1-box/given/mine.c edited {HEADER}"
+            " deleted lab2-label/tests/label_test.c Files of your own"
+        )
+        blank = "Not answered yet: question 1 in lab1-box/skeleton/ANSWERS.md"
+
+        graded = " ".join(student.grade(*QUICK).split())
+        submitted = submit(student, *QUICK, "CFLAGS=-DHELP=0", CPPFLAGS="-DHELP=0")
+        self.assertIn("Score: 100/100", graded)
+        self.assertIn("Score: 30/100", submitted)
+        self.assertIn("does not use your CFLAGS, CPPFLAGS", submitted)
+        for said in (graded, submitted):
+            self.assertIn(named, said)
+            self.assertEqual(said.count(blank), 1)
+        self.assertIn("Score: 100/100", student.grade(*QUICK))
+
+        subprocess.run(re.search(r"cp -r .*? \. ", submitted)[0], shell=True, cwd=student.root)
+        student.path("lab1-box/given/mine.c").unlink()
+        student.append("lab1-box/skeleton/ANSWERS.md", "To hold things.")
+        self.assertIn("HELP", student.path(f"{HEADER}.~1~").read_text())
+        self.assertNotRegex(student.quick_grade(), "differ|Not answered")
+        self.assertEqual(student.score, 30)
+
+    def test_submit_builds_on_the_reference_or_says_that_it_cannot(self):
+        for release, score in (("RELEASE=0", 40), ("RELEASE=1", 100)):
+            student = self.student_copy(release)
+            write(student.path("lab1-box/skeleton"), adding("return left == 1 ? 0 : left + right;"))
+            write(student.path("lab2-label/skeleton"), solution("lab2-label"))
+            said = submit(student, "LAB=2", "VALGRIND=no")
+            self.assertIn(f"Score: {score}/100", said)
+            self.assertEqual("has no reference for lab1-box" in said, score == 40)
+
+    def test_submit_is_honest_without_originals_and_update_restores_them(self):
+        student = self.student_copy()
+        student.path(".handout.zip").write_text("damaged")
+        said = submit(student, *QUICK)
+        self.assertIn("used as they are here", said)
+        self.assertIn("ANSWERS.md still says *Your answer here.*", said)
+        student.succeed("update", f"HANDOUT={self.tarball}")
+        self.assertIn("on the course files of handout 1.0.0+", submit(student, *QUICK))
+
+    def test_submit_finds_the_course_in_a_clone_whatever_was_committed_and_pushed(self):
+        def git(folder, *arguments):
+            identity = ["-c", "user.name=Ada", "-c", f"user.email={folder.name[:2]}@example.org"]
+            subprocess.run(["git", *identity, *arguments], cwd=folder, check=True)
+
+        def commit(folder):
+            git(folder, "add", "--all")
+            git(folder, "commit", "--quiet", "--no-gpg-sign", "--message=Work")
+
+        origin = self.course.outside / "origin"
+        skipped = shutil.ignore_patterns("build", "course", "__pycache__")
+        shutil.copytree(self.course.root, origin, ignore=skipped)
+        write(origin, {".gitignore": "build/\n"})
+        git(origin, "init", "--quiet")
+        commit(origin)
+        write(origin, {"lab1-box/given/later.h": "// The course has moved on.\n"})
+        commit(origin)
+        git(origin, "clone", "--quiet", ".", "../clone")
+        student = Checkout(self.course.outside / "clone")
+        self.addCleanup(student.close)
+
+        student.append(HEADER, "#define HELP 0\n")
+        commit(student.root)
+        write(student.path("lab1-box/skeleton"), LEANING)
+        commit(student.root)
+        for _ in ("before the push", "after it"):
+            said = submit(student, *QUICK)
+            self.assertIn("Score: 30/100", said)
+            self.assertIn(f"not used above. edited {HEADER} This brings", said)
+            git(student.root, "push", "--quiet", "origin", "HEAD:refs/heads/work")
+        self.assertNotIn("differ", student.grade(*QUICK, "FROM=solution"))

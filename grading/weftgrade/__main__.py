@@ -47,7 +47,7 @@ def _run(goal: str) -> int:
     module = importlib.import_module(f".{GOAL_MODULES[goal]}", __package__)
     command: Callable[[Settings], int] = getattr(module, goal.replace("-", "_"))
 
-    if goal == "watch":  # which leaves the folder free between saves
+    if goal in ("watch", "submit"):  # which hold the folder only while they grade
         return command(settings)
     with lock.holding(settings.build):
         return command(settings)

@@ -10,7 +10,10 @@ from . import tools
 from .course import Stage, c_files
 from .earlier import Ladder
 from .gradescope import write_results
-from .report import Report
+from .kit.intake import ANSWERS
+from .kit.originals import originals
+from .kit.reminders import name_blank_answers, name_changed_files
+from .report import Report, is_untouched
 from .runner import Case
 from .scoring import Selector, StageResult, every_test, is_graded, score_of
 from .settings import Settings
@@ -69,8 +72,16 @@ def for_a_student(settings: Settings) -> Settings:
     return replace(settings, graded_only=not names_a_test, hurries=True)
 
 
-def grade(settings: Settings) -> int:
-    settings = for_a_student(settings)
+def _remind(settings: Settings, stages: list[StageResult]) -> None:
+    course = originals()
+    consequence = "They are not handed in, so your instructor's score may differ from yours."
+    name_changed_files(course, settings.build, consequence)
+    started = [each.stage for each in stages if not (settings.test or is_untouched(each.results))]
+    paths = {stage: stage.path / "skeleton" / ANSWERS for stage in started}
+    name_blank_answers(course, {s: path.read_bytes() for s, path in paths.items() if path.exists()})
+
+
+def _grade_stages(settings: Settings) -> list[StageResult]:
     started = time.monotonic()
     results_path = settings.build / "grade" / "results.json"
     results_path.unlink(missing_ok=True)
@@ -88,6 +99,16 @@ def grade(settings: Settings) -> int:
     require_a_match(settings, stages)
     write_results(results_path, settings, report.stages, time.monotonic() - started)
     report.finish()
+    return stages
+
+
+def grade(settings: Settings) -> int:
+    stages = []
+    try:
+        stages = _grade_stages(for_a_student(settings))
+    finally:  # an edited course file may be why grading stopped
+        if settings.tree == "skeleton":
+            _remind(settings, stages)
 
     score = sum(score_of(graded.results) for graded in stages)
     if settings.min_score is not None and score < settings.min_score:

@@ -21,7 +21,7 @@ def _points(results: Sequence[Result]) -> str:
     return f"{score_of(results):>3}/{points_of(results)}"
 
 
-def _is_untouched(results: Sequence[Result]) -> bool:
+def is_untouched(results: Sequence[Result]) -> bool:
     return bool(results) and all(result.outcome.kind is Kind.TODO for result in results)
 
 
@@ -151,7 +151,7 @@ class Report:
         self.stages.append(graded)
         print_compiler_messages(graded, self.shown_messages)
         heading = f"{graded.stage.name:<{TITLE_WIDTH + 13}} {_points(graded.results)}"
-        if is_behind and _is_untouched(graded.results):
+        if is_behind and is_untouched(graded.results):
             print(("" if self.after_short_line else "\n") + paint(f"{heading}  not started", DIM))
             self.after_short_line = True
             return
@@ -164,7 +164,7 @@ class Report:
             else:
                 _print_unscored("Tests of given code", results)
         if graded.own_results and (
-            self.settings.test or not _is_untouched([*graded.results, *graded.own_results])
+            self.settings.test or not is_untouched([*graded.results, *graded.own_results])
         ):
             _print_unscored("Your own tests", graded.own_results)
         for note in earlier_lab_notes(graded):

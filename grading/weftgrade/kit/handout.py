@@ -15,8 +15,10 @@ from ..skeleton import fresh_skeleton
 from ..tools import Fault, option
 from . import additions, contents, student_docs
 from .files import Files, digest, digest_of_files, from_document, mode_of, replace_file, to_document
+from .files import zipped
 
 MANIFEST = ".handout.json"
+ORIGINALS = ".handout.zip"  # a second copy of every file, by which `make submit` grades
 FORMAT = 1
 TOP_FILES = ["LICENSE", ".clang-format", ".gitignore", ".gitattributes"]
 TOP_FILES += ["Dockerfile", ".dockerignore", ".devcontainer/devcontainer.json"]
@@ -101,10 +103,9 @@ def handout(settings: Settings) -> int:
         raise Fault("clang-format is not installed. Run `make setup handout`.")
     version, released = contents.course_version(), _released(all_stages())
     files = _student_files(settings, version, released)
-    manifest = Manifest(
-        f"{version}+{digest_of_files(files)[:8]}",
-        {name: digest(content) for name, content in sorted(files.items())},
-    )
+    full_version = f"{version}+{digest_of_files(files)[:8]}"
+    files[ORIGINALS] = zipped(files)
+    manifest = Manifest(full_version, {name: digest(files[name]) for name in sorted(files)})
     files[MANIFEST] = to_document(FORMAT, asdict(manifest))
     replace_file(path, _tarball(f"weft-{version}", files))
     references = f"the references up to {released[-1].name}" if released else "no references"

@@ -7,13 +7,16 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from .. import tools
-from ..course import Stage
-from ..grade import grade
+from ..course import Stage, all_stages
+from ..report import print_note
 from ..settings import Settings
 from ..tools import Fault, option
 from . import contents, handout, intake
 from .archives import LARGEST_FILE
 from .files import Files, replace_file, to_document
+from .originals import Originals, originals
+from .rehearsal import rehearse
+from .reminders import name_blank_answers, name_changed_files
 
 REMEMBERED_ID = Path(".student-id")
 
@@ -29,9 +32,15 @@ def _student_id() -> str:
     return student
 
 
+def _files_of(stage: Stage) -> Files:
+    folder = stage.path / "skeleton"
+    names = sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+    wanted = (n for n in names if intake.WORK_FILE.search(n) or intake.MISNAMED.search(n))
+    return {name: (folder / name).read_bytes() for name in wanted}
+
+
 def _work(stage: Stage) -> Files:
-    paths = sorted(path for path in (stage.path / "skeleton").rglob("*") if path.is_file())
-    files = {str(path): path.read_bytes() for path in paths if intake.WORK_FILE.search(str(path))}
+    files = {f"{stage.name}/skeleton/{name}": text for name, text in _files_of(stage).items()}
     for name, content in files.items():
         if len(content) > LARGEST_FILE:
             raise Fault(f"{name} is larger than 1 MiB, and would not be graded.")
@@ -40,11 +49,10 @@ def _work(stage: Stage) -> Files:
     return files
 
 
-def submit(settings: Settings) -> int:
-    if settings.tree != "skeleton" or settings.test:
-        raise Fault("What you hand in is all of skeleton/. Leave out FROM= and TEST=.")
-    student, manifest = _student_id(), handout.installed()
+def _pack(settings: Settings, path: Path, student: str) -> int:
+    """Returns the number of files."""
     files = {name: text for stage in settings.stages for name, text in _work(stage).items()}
+    manifest = handout.installed()
     about = {
         "id": student,
         "handout": manifest.version if manifest else contents.course_version(),
@@ -56,11 +64,42 @@ def submit(settings: Settings) -> int:
         archive.writestr(intake.MANIFEST, to_document(intake.FORMAT, about))
         for name, content in files.items():
             archive.writestr(name, content)
-    path = settings.build / "submit" / f"{student}.zip"
     replace_file(path, packed.getvalue())
+    return len(files)
 
+
+def _read_back(settings: Settings, path: Path, course: Originals) -> dict[Stage, Files]:
+    """What the instructor will find in the archive."""
+    skeletons = {stage: course.skeleton(stage) for stage in all_stages()}
+    taken = intake.take_in(path, skeletons, settings.stage)
+    for note in taken.notes + [note for notes in taken.lab_notes.values() for note in notes]:
+        print_note(note)
+    for stage in settings.stages:
+        if stage not in taken.labs:
+            problem = taken.problem or taken.lab_problems.get(stage) or "Its files are not there."
+            raise Fault(f"Your instructor could not grade {stage.name}. {problem}")
+    return taken.labs
+
+
+def _grade(settings: Settings, path: Path) -> int:
+    course = originals()
+    handed_in = _read_back(settings, path, course)
+    others = {stage: _files_of(stage) for stage in all_stages() if stage not in handed_in}
+    print(f"Grading {path}" + f" on the course files of {course.source}" * bool(course.source))
+    status = rehearse(settings, course, others | handed_in)
+    name_changed_files(course, settings.build, "They are not handed in, and were not used above.")
+    name_blank_answers(course, {s: work.get(intake.ANSWERS, b"") for s, work in handed_in.items()})
+    return status
+
+
+def submit(settings: Settings) -> int:
+    if settings.tree != "skeleton" or settings.test:
+        raise Fault("What you hand in is all of skeleton/. Leave out FROM= and TEST=.")
+    student = _student_id()
+    path = settings.build / "submit" / f"{student}.zip"
+    count = _pack(settings, path, student)
     try:  # with a deadline near, a broken tool must not stand in the way of the archive
-        return grade(settings)
+        return _grade(settings, path)
     finally:
-        print(f"\nHand in {path}: {len(files)} files of {', '.join(about['labs'])}.")
+        print(f"\nHand in {path}: {count} files of {', '.join(s.name for s in settings.stages)}.")
         print("The score is for the visible tests. Your written answers are marked separately.")

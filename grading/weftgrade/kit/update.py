@@ -51,7 +51,7 @@ def _take(name: str, old: str | None, content: bytes | None) -> str:
     path, new = Path(name), None if content is None else digest(content)
     if _has_digest(path, new):
         return ""
-    if path.exists() and not _has_digest(path, old):
+    if path.exists() and not _has_digest(path, old) and name != handout.ORIGINALS:
         if content is None:
             return "no longer in the handout; yours is kept"
         return "" if new == old else f"yours is kept; compare it with {_put_beside(path, content)}"
