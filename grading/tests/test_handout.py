@@ -10,7 +10,7 @@ import unittest
 import zipfile
 
 from checkout import TOP, Checkout
-from kit_support import Instructor, adding, solution, write
+from kit_support import SAMPLES, Instructor, adding, solution, write
 
 QUICK = ("LAB=1", "VALGRIND=no")
 # Right only with the help of a changed course file, or of an option.
@@ -180,6 +180,19 @@ class HandoutTest(unittest.TestCase):
         self.assertIn("ANSWERS.md still says *Your answer here.*", said)
         student.succeed("update", f"HANDOUT={self.tarball}")
         self.assertIn("on the course files of handout 1.0.0+", submit(student, *QUICK))
+
+    def test_a_real_handout_of_1_0_0_updates_itself_and_then_submits(self):
+        with tarfile.open(SAMPLES / "handout-1.0.0.tar.gz") as archive:
+            write(self.course.outside, {m.name: archive.extractfile(m).read() for m in archive})
+        student = Checkout(self.course.outside / "weft-1.0.0")
+        self.addCleanup(student.close)
+        write(student.path("lab1-box/skeleton"), LEANING)
+        student.append(HEADER, "#define HELP 0\n")
+        self.hand_out()
+        student.succeed("update", f"HANDOUT={self.tarball}")
+        said = submit(student, *QUICK)
+        self.assertIn("Score: 30/100", said)
+        self.assertIn(f"not used above. edited {HEADER} This brings", said)
 
     def test_submit_finds_the_course_in_a_clone_whatever_was_committed_and_pushed(self):
         def git(folder, *arguments):
