@@ -51,6 +51,7 @@ class Answers(unittest.TestCase):
         forms = {
             "as it is": lambda text: text,
             "Windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+            "pasted": lambda text: text.replace(" ", "\N{NO-BREAK SPACE}"),
             "wrapped": lambda text: text.replace("goes\n", "goes ").replace("that it", "that\nit"),
             "formatted": lambda text: re.sub(r"\*(never|Your answer here.)\*", r"_\1_", text),
             "quoted": lambda text: re.sub(r"(?m)^(Suppose|wrong|Name)", r"> \1", text),

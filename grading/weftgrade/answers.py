@@ -45,7 +45,7 @@ class Start:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _words(text: str) -> list[str]:
