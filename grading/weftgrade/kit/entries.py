@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from textwrap import indent
 
 from ..answers import answers
@@ -39,6 +40,7 @@ def is_reference(work: Files, reference: Files) -> bool:
     return all(_tokens(work.get(name, b"")) == _tokens(reference[name]) for name in names)
 
 
+@cache
 def model_answers(stage: Stage, questions: str) -> dict[str, str]:
     path = stage.path / "solution" / ANSWERS
     return answers(questions, text_of(path.read_bytes())) if path.exists() else {}

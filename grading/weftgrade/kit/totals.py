@@ -54,7 +54,7 @@ def add_up(lab: LabResults, sheet: MarkSheet, policy: LatePolicy, roster: Roster
             _charge_lateness(
                 row, entry, decision, policy, [enrolments[s] for s in team if s in enrolments]
             )
-            written = answers(lab.questions, entry.answers)
+            written = answers(lab.questions, entry.answers) if lab.question_points else {}
             if unmarked := [
                 n for n in lab.question_points if written.get(n) and n not in row.marks
             ]:
