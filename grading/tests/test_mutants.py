@@ -72,7 +72,7 @@ class Edits(unittest.TestCase):
             ("once", "do b; while (a);", ["do b; while ((a) && 0);"]),
             ("bound", "a->b < c << 1 // d > e", ["a->b <= c << 1 // d > e"]),
             ("logic", "a && b || c", ["a || b || c", "a && b && c"]),
-            ("succeed", "return 0; return f();", ["return 0; return (void)(f()), 0;"]),
+            ("succeed", "return 0; return f();", ["return 0; { (void)(f()); return 0; }"]),
             ("unlocked", "{\n a_lock(m); block(x); a_unlock(m);\n}", ["{\n ; block(x); ;\n}"]),
         ):
             chosen = [e for e in edits(text) if e.kind == kind]

@@ -79,7 +79,7 @@ def _swapping(*pairs: tuple[str, str]) -> Callable[[str, str], Iterator[Edit]]:
 def _succeed(text: str, code: str) -> Iterator[Edit]:
     for returned in RETURNED.finditer(code):
         start, end = returned.span(1)
-        yield Edit(start, end, f"(void)({text[start:end]}), 0")
+        yield Edit(*returned.span(), f"{{ (void)({text[start:end]}); return 0; }}")
 
 
 def _unlocked(text: str, code: str) -> Iterator[Edit]:
