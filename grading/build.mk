@@ -12,6 +12,8 @@ variant_coverage = -O0 --coverage -fprofile-update=atomic $(gcc_only_coverage)
 ifeq ($(VARIANT),coverage)
 # Lets gcov work in the build folder, and not among the sources.
 gcc_only_coverage := $(if $(findstring clang,$(shell $(CC) --version)),,-fprofile-abs-path)
+# gcc builds $PWD into the name of each file of counts, where a %p would stand for the process id.
+compiler_environment := $(if $(gcc_only_coverage),PWD=/proc/thread-self/cwd)
 endif
 $(call require_one_of,VARIANT,release debug asan tsan coverage)
 
@@ -40,7 +42,7 @@ source_includes = $(call stage_includes,$(call stage_seen_by,$1)) $(if $(call is
 # The compiler's messages are kept beside the object, so that a cached build still shows them.
 define compile
 @mkdir -p $(@D) && rm -f $@
-$(Q)$(CC) $1 -MMD -MP -c $< -o $@ 2>$@.log; status=$$?; cat $@.log >&2; exit $$status
+$(Q)$(compiler_environment) $(CC) $1 -MMD -MP -c $< -o $@ 2>$@.log; status=$$?; cat $@.log >&2; exit $$status
 endef
 
 # Never instrumented: a sanitizer would take the harness's counters for synchronisation, and the

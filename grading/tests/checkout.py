@@ -19,7 +19,7 @@ class Checkout:
     template = None
 
     def __init__(self, source=None):
-        self.scratch = tempfile.TemporaryDirectory(prefix="weft grader's 100%d ")
+        self.scratch = tempfile.TemporaryDirectory(prefix="weft grader's 100%p ")
         self.root = Path(self.scratch.name) / "my course"
         shutil.copytree(source or self.warm(), self.root, symlinks=True)
 
