@@ -71,7 +71,7 @@ class Report:
 
     def __str__(self) -> str:
         errors = ["\n".join(map(str, [error.site, *error.history])) for error in self.errors]
-        parts = [*errors, str(self.fatal_signal), *map(str, self.loose_traces), self.messages]
+        parts = [self.messages, *errors, str(self.fatal_signal), *map(str, self.loose_traces)]
         return "".join(f"{part}\n\n" for part in parts if part)
 
 
