@@ -7,7 +7,7 @@ from pathlib import Path
 
 from checkout import TOP, Checkout, CheckoutTest
 from kit_support import Instructor, adding, solution, under, write
-from test_class import namespaces_are_forbidden
+from test_class import sandbox_obstacle
 from weftgrade import tools, valgrind
 from weftgrade.outcome import judge
 from weftgrade.runner import Run
@@ -72,7 +72,7 @@ class ValgrindFails(CheckoutTest):
         self.assertEqual(self.course.score, 1)
 
 
-@unittest.skipIf(namespaces_are_forbidden(), "the sandbox needs user namespaces")
+@unittest.skipIf(sandbox_obstacle(), "the sandbox does not start here")
 class ValgrindFailsInTheSandbox(unittest.TestCase):
     def test_the_student_gets_no_grade_and_is_tried_again(self):
         self.course = Instructor()

@@ -125,7 +125,7 @@ static void *set_block(void *value)
 PROBE_ON_A_FIBER(unordered_writes, .hint = "has a data race")
 {
     pthread_t thread;
-    CHECK_OK(pthread_create(&thread, NULL, set_block, &thread));
+    CHECK_OK(pthread_create(&thread, NULL, set_block, fibers));
     while (!__atomic_load_n(&block, __ATOMIC_RELAXED))
         test_sleep_ns(1000000);
     set_block(NULL);
