@@ -8,6 +8,10 @@ variant_release :=
 variant_debug := -O0 -g3
 variant_asan := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 variant_tsan := -O1 -fsanitize=thread
+# The explorer takes the place of ThreadSanitizer's runtime, and so can share its objects.
+variant_explore := $(variant_tsan)
+variant_explore-debug := $(variant_debug) -fsanitize=thread
+IS_EXPLORED := $(filter explore%,$(VARIANT))
 variant_coverage = -O0 --coverage -fprofile-update=atomic $(gcc_only_coverage)
 ifeq ($(VARIANT),coverage)
 # Lets gcov work in the build folder, and not among the sources.
@@ -15,7 +19,7 @@ gcc_only_coverage := $(if $(findstring clang,$(shell $(CC) --version)),,-fprofil
 # gcc builds $PWD into the name of each file of counts, where a %p would stand for the process id.
 compiler_environment := $(if $(gcc_only_coverage),PWD=/proc/thread-self/cwd)
 endif
-$(call require_one_of,VARIANT,release debug asan tsan coverage)
+$(call require_one_of,VARIANT,release debug asan tsan coverage explore explore-debug)
 
 # Valgrind 3.19 cannot read clang's DWARF 5. Without stack-clash protection, a large frame steps
 # over its stack's guard.
@@ -23,12 +27,13 @@ WEFT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -g -gdwarf-4 -fst
 ALL_CFLAGS = $(WEFT_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(variant_$(VARIANT))
 link_tsan := -Wl,--version-script=grading/tsan.map
 # Lazy binding would run the dynamic linker on a fiber's small stack.
-LINK = $(CC) -pthread $(CFLAGS) $(variant_$(VARIANT)) -Wl,-z,now $(LDFLAGS)
+LINK = $(CC) -pthread $(CFLAGS) $(if $(IS_EXPLORED),-no-pie,$(variant_$(VARIANT))) -Wl,-z,now $(LDFLAGS)
 
-OBJ := $(BUILD)/$(VARIANT)/obj
+OBJ := $(BUILD)/$(patsubst explore,tsan,$(VARIANT))/obj
 objects_in = $(patsubst %,$1/%.o,$(basename $2))
 objects_of = $(call objects_in,$(OBJ),$1)
 HARNESS_SOURCES := $(call files,grading/harness,*.c)
+EXPLORER_SOURCES := $(call files,grading/harness/explorer,*.c)
 HARNESS_FIBERS := grading/harness/fibers.c
 
 # $(call source_includes,FILE): only tests see the harness and earlier stages' test headers.
@@ -115,8 +120,8 @@ plan:
 	$(info contexts=$(call stage_contexts,$(STAGE)))
 	$(info library=$(call library_sources,$(STAGE),$(FROM)))
 	$(info added=$(call added_among,$(call library_sources,$(STAGE),$(FROM))))
-	$(info harness=$(HARNESS_SOURCES))
-	$(info tests=$(filter-out $(UNGRADED_TESTS),$(call files,$(STAGE)/tests,*.c)))
+	$(info harness=$(HARNESS_SOURCES) $(if $(IS_EXPLORED),$(EXPLORER_SOURCES)))
+	$(info tests=$(filter-out $(UNGRADED_TESTS),$(call files,$(STAGE)/tests,$(if $(IS_EXPLORED),explore_)*.c)))
 	$(info own_tests=$(call files,$(STAGE)/$(FROM),test_*.c))
 	$(info compile=$(CC) $(ALL_CFLAGS) $(call stage_includes,$(STAGE)))
 	$(info link=$(LINK) $(link_$(VARIANT)))

@@ -1,7 +1,7 @@
 # `make lint` and `make format`.
 
 c_in = $(wildcard $(foreach folder,$1,$(STAGES:=/$(folder)/*.c)))
-TIDIED := $(call c_in,given given/* solution demo examples soak) $(HARNESS_SOURCES)
+TIDIED := $(call c_in,given given/* solution demo examples soak) $(HARNESS_SOURCES) $(EXPLORER_SOURCES)
 COMPILED := $(TIDIED) $(call c_in,skeleton tests tests/doctor)
 # skeleton/ is left out: it is generated, and then it is the student's.
 FORMATTED = $(shell find $(STAGES) grading -name '*.[ch]' -not -path '*/skeleton/*')

@@ -18,6 +18,8 @@
 //     make check LAB=1 [VARIANT=asan|tsan]            every test, on the reference
 //     make debug TEST=name                            one test in gdb
 //
+// To test what threads do to each other, write an explored test instead: see explore.h.
+//
 // Everything here may be called from any thread, and from a fiber with 16 KiB of stack. Nothing
 // here calls a function that the library hooks, and a check that passes leaves errno alone.
 #ifndef HARNESS_H
@@ -212,6 +214,8 @@ struct harness_test {
     void (*body)(void);
     const char *task, *hint;
     int points, seconds;
+    bool is_explored;
+    int schedules;
 };
 
 #define HARNESS_DEFINE(id, ...)                                                                \

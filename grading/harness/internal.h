@@ -32,6 +32,7 @@ struct report {
     char waiting_for[256];
     atomic_uint stack_count; // may exceed MAX_STACKS
     struct stack stacks[MAX_STACKS];
+    char story[1 << 18]; // of an explored test's failing schedule
 };
 
 extern struct report *harness_report;
@@ -67,6 +68,11 @@ int harness_backtrace(void **frames, int capacity);
 
 // fibers.c
 void harness_record_fibers(void);
+
+// explorer/, which is linked only into the program that runs explored tests
+void explorer_test(const struct harness_test *test, bool is_served) __attribute__((weak));
+bool explorer_pause(const char *condition) __attribute__((weak)); // false outside a schedule
+void explorer_stop(void) __attribute__((weak));
 
 // dying.c
 void harness_catch_crashes(bool with_backtrace);

@@ -14,15 +14,16 @@ extern const struct harness_test *__start_harness_tests[] __attribute__((weak));
 extern const struct harness_test *__stop_harness_tests[] __attribute__((weak));
 
 static const struct harness_test *chosen;
+static bool is_served;
 static pid_t returned_in; // the process in which the test's body has returned
 
 static void list_tests(void)
 {
     for (const struct harness_test **at = __start_harness_tests; at < __stop_harness_tests; at++) {
         const struct harness_test *test = *at;
-        printf("%s%c%s%c%d%c%s%c%d%c%d%c%s%c", test->name, 0, test->file, 0, test->line, 0,
+        printf("%s%c%s%c%d%c%s%c%d%c%d%c%s%c%d%c", test->name, 0, test->file, 0, test->line, 0,
                test->task ? test->task : "", 0, test->points, 0, test->seconds, 0,
-               test->hint ? test->hint : "", 0);
+               test->hint ? test->hint : "", 0, test->is_explored, 0);
     }
     fflush(stdout);
 }
@@ -49,7 +50,7 @@ __attribute__((constructor(101))) static void choose_test(int argc, char **argv)
         syscall(SYS_exit_group, 0);
     }
     harness_open_report();
-    bool is_served = strcmp(argv[1], "--serve") == 0;
+    is_served = strcmp(argv[1], "--serve") == 0;
     chosen = find_test(is_served ? harness_serve() : argv[1]);
     setvbuf(stdout, NULL, _IONBF, 0);
     harness_catch_crashes(is_served && !under_valgrind()); // a debugger and Valgrind show their own
@@ -71,7 +72,12 @@ __attribute__((destructor(101))) static void conclude(void)
 static void run_body(void)
 {
     harness_reset_counts(); // of what constructors and a static CUnit have called
-    chosen->body();
+    if (!chosen->is_explored)
+        chosen->body();
+    else if (explorer_test)
+        explorer_test(chosen, is_served);
+    else
+        test_skip("only the explorer's program runs it");
 }
 
 int main(void)

@@ -2,8 +2,8 @@
 // One runner serves many tests, because starting Valgrind costs far more than a fork under it.
 //
 // A request is a line with a test's name, and an empty line stops the test that is running. The
-// reply is a line "PID WAIT_STATUS STOPPED BYTES_DROPPED", then seven fields, each a line with its
-// length followed by that many bytes: the four texts of struct report, its stacks, the start of the
+// reply is a line "PID WAIT_STATUS STOPPED BYTES_DROPPED", then eight fields, each a line with its
+// length followed by that many bytes: the five texts of struct report, its stacks, the start of the
 // output, and the end of the output.
 #include "internal.h"
 
@@ -146,6 +146,7 @@ static void supervise(pid_t child, int fd)
     SEND_TEXT(harness_report->message);
     SEND_TEXT(harness_report->note);
     SEND_TEXT(harness_report->waiting_for);
+    SEND_TEXT(harness_report->story);
     send_stacks();
     send_field(output.head, output.head_size);
     send_field(output.tail, output.tail_size);

@@ -75,6 +75,8 @@ void harness_record_thread(void)
 static void on_stop(int number)
 {
     static atomic_bool begun;
+    if (explorer_stop)
+        explorer_stop();
     bool is_first = !atomic_exchange(&begun, true);
     size_t asked = is_first ? harness_signal_other_threads(number) : 0;
     harness_record_thread();

@@ -64,6 +64,8 @@ void harness_pause(const char *waiting_for)
     static atomic_long waits_ended;
     harness_copy_text(harness_report->waiting_for, sizeof harness_report->waiting_for,
                       waiting_for ? waiting_for : "");
+    if (explorer_pause && explorer_pause(waiting_for))
+        return;
     if (!waiting_for) {
         waits_ended++;
         return;
@@ -214,7 +216,7 @@ bool under_asan(void)
 
 bool under_tsan(void)
 {
-    return __tsan_init != NULL;
+    return __tsan_init != NULL && !explorer_test;
 }
 
 bool under_emulator(void)

@@ -17,6 +17,7 @@ GOAL_MODULES = {
     "watch": "watch",
     "hint": "hint",
     "debug": "debug",
+    "explore": "explore",
     "doctor": "doctor",
     "check": "check",
     "coverage": "coverage",

@@ -10,9 +10,11 @@ from . import tools
 from .build import Builder
 from .course import Stage
 from .earlier import Ladder
+from .explore import given_schedule
 from .grade import no_such_test, stages_to_run
 from .report import print_build_messages
 from .runner import Case, list_cases
+from .scoring import run_stage
 from .settings import Settings
 from .terminal import show_progress
 from .tools import Fault
@@ -22,10 +24,14 @@ GDB_SCRIPT = "given/weft-gdb.py"
 ENDINGS = ("harness_fail", "__wrap_weft__todo")
 
 
-def _open_gdb(stage: Stage, program: Path, test: str) -> NoReturn:
+def _open_gdb(stage: Stage, program: Path, test: str, schedule: str = "") -> NoReturn:
     scripts = [each.path / GDB_SCRIPT for each in [*stage.earlier(), stage]]
     commands = [f"source {script}" for script in scripts if script.exists()]
     commands += ["set print thread-events off", *(f"break {name}" for name in ENDINGS)]
+    if schedule:
+        commands += [f"set environment WEFT_SCHEDULE {schedule}", "break explorer_fail"]
+        commands += ["break explorer_before_switch"]
+        print(f"This replays the schedule {schedule}. gdb also stops before each of its switches.")
     commands += [f"tbreak test_body_{test}", "run"]
     print("gdb stops at the test's first line. `continue` runs to a failed check or a crash,")
     print("Ctrl-C interrupts a hang, and `backtrace` shows how it got there.\n")
@@ -36,6 +42,20 @@ def _open_gdb(stage: Stage, program: Path, test: str) -> NoReturn:
         os.execvp("gdb", ["gdb", "--quiet", *options, "--args", str(program), test])
     except OSError as error:
         raise tools.cannot_start("gdb", error) from error
+
+
+def _debug_schedule(
+    settings: Settings, stage: Stage, stand_ins: list[Stage], case: Case, is_own: bool
+) -> NoReturn:
+    """The one that SCHEDULE= names, or the first that fails, or else the first of all."""
+    schedule = given_schedule()
+    if not schedule:
+        graded = run_stage(settings, stage, case.__eq__, case.__eq__, stand_ins)
+        schedule = [*graded.results, *graded.own_results][0].outcome.schedule or "0"
+    show_progress(f"{stage.name}: compiling")
+    build = Builder(replace(settings, variant="explore-debug"), stage, stand_ins).build()
+    show_progress("")
+    _open_gdb(stage, (build.own_tests if is_own else build.graders)[0].path, case.name, schedule)
 
 
 def debug(settings: Settings) -> int:
@@ -52,7 +72,9 @@ def debug(settings: Settings) -> int:
             return 1
         for program in build.graders[:1] + build.own_tests[:1]:
             others += list_cases(settings, program.path)
-            if any(case.name == settings.test for case in others):
+            for case in [case for case in others if case.name == settings.test]:
+                if case.is_explored:
+                    _debug_schedule(settings, stage, stand_ins, case, program in build.own_tests)
                 _open_gdb(stage, program.path, settings.test)
     in_task = [case for case in others if case.task == settings.test]
     raise no_such_test(f"TEST={settings.test} is not a test's name", in_task or others)

@@ -9,7 +9,8 @@ from pathlib import Path
 from .build import Program
 from .outcome import Kind, Outcome, judge, locate
 from .runner import Case, Run, Runner
-from .settings import Mode, Settings
+from .settings import EXPLORED, Mode, Settings
+from .timeline import timeline
 from .tools import HostFault
 
 # Once a test has used up its time, the next get this share of theirs, until one passes.
@@ -55,7 +56,7 @@ class Executor:
 
     def _conclude(self, case: Case) -> Outcome:
         outcome = self._examine(case, self.settings.hurries)
-        if outcome.kind is not Kind.PASSED or self.mode == self.settings.modes()[-1]:
+        if outcome.kind is not Kind.PASSED or self.mode in (self.settings.modes()[-1], EXPLORED):
             self.settings.supervisor.judged(case, outcome)
         return outcome
 
@@ -96,6 +97,8 @@ class Executor:
 
     def _explained(self, case: Case, program: Program, run: Run) -> Outcome:
         outcome, report = _judged(case, run), run.valgrind_report
+        if self.mode.is_explored:
+            return _with_timeline(outcome, case, program, run)
         is_plain = self.mode == self.settings.modes()[0]
         if not outcome.is_failure:
             return outcome if is_plain else Outcome(Kind.PASSED)
@@ -107,12 +110,25 @@ class Executor:
             report = self._run(case, program, locating, HASTE).valgrind_report
             outcome = locate(outcome, report, has_backtrace=any(s.frames for s in run.stacks))
         if log := run.sanitizer_log or str(report):
-            path = program.path.parent / "logs" / f"{program.path.name}-{case.name}.log"
-            path.parent.mkdir(exist_ok=True)
-            path.write_text(log, encoding="utf-8")
+            path = _save(program, f"{case.name}.log", log)
             tool = self.mode.tool if run.sanitizer_log else "Valgrind"
             outcome = outcome.with_detail(f"{tool}'s full log: {path}")
         return outcome
+
+
+def _save(program: Program, name: str, text: str) -> Path:
+    path = program.path.parent / "logs" / f"{program.path.name}-{name}"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def _with_timeline(outcome: Outcome, case: Case, program: Program, run: Run) -> Outcome:
+    if not run.story or not outcome.is_failure:
+        return outcome
+    page = timeline(f"{case.name} {outcome.summary}", run.story)
+    path = _save(program, f"{case.name}.html", page)
+    return replace(outcome, schedule=run.story.schedule).with_detail(f"The whole timeline: {path}")
 
 
 def _judged(case: Case, run: Run) -> Outcome:

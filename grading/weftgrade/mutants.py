@@ -29,8 +29,8 @@ def _try_wrong(bench: Bench, mutant: Mutant, thorough: bool) -> str:
         catcher, catching_mode = loss.result.case, loss.mode
         cases.sort(key=lambda case: case != catcher)
         modes = sorted(bench.modes, key=lambda mode: mode != catching_mode)
-        with on_one_cpu():
-            if not trial.first_loss(cases, modes):
+        with on_one_cpu():  # which is where the explorer always runs
+            if not loss.mode.is_explored and not trial.first_loss(cases, modes):
                 raise BadMutant(f"it survives on one CPU, though on several {loss}")
     return f"{task}: {_explained(loss) if thorough else loss}"
 

@@ -15,6 +15,7 @@ from .watchdog import Hang
 
 SHOWN_FINDINGS = 2
 SHOWN_LINES = 12
+UNMODELLED = "unmodelled"
 FIRST_BACKTRACE = re.compile(r"(?:\n  .*)+")
 
 
@@ -29,6 +30,7 @@ class Kind(Enum):
     EXIT = auto()
     RESOURCE_LEAK = auto()
     FINDING = auto()  # by Valgrind or a sanitizer
+    SCHEDULE = auto()  # the explorer found a race, a deadlock or the like
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Outcome:
     detail: str = ""
     output: str = ""
     waits_for: str = ""  # the task whose stub was reached
+    schedule: str = ""  # in which an explored test fails
 
     @property
     def is_failure(self) -> bool:
@@ -77,6 +80,14 @@ def _ending(run: Run) -> Outcome:
         return Outcome(Kind.NOT_BUILT, f"needs {run.message}", detail)
     if run.verdict == "check":
         return Outcome(Kind.CHECK, "fails a check", run.message)
+    if run.verdict == "explored":
+        summary, _, detail = run.message.partition("\n")
+        return Outcome(Kind.SCHEDULE, summary, detail)
+    if run.verdict == "spinning":
+        detail = "A thread loops for ever, with no lock, atomic or system call in the loop."
+        return Outcome(Kind.TIMEOUT, "does not finish (spinning)", detail).with_detail(
+            stacks.describe_all(run.stacks)
+        )
     if run.verdict == "skipped":
         return Outcome(Kind.SKIPPED, "skipped", run.message)
     if run.verdict in ("descriptor", "thread"):
@@ -112,6 +123,11 @@ def judge(run: Run) -> Outcome:
         outcome = Outcome(Kind.FINDING, found[0].summary).with_detail(*_listed(found))
     elif outcome.is_failure and outcome.kind not in (Kind.TODO, Kind.RESOURCE_LEAK) and run.note:
         outcome = outcome.with_detail(f"While: {run.note}")
+    if run.story and outcome.is_failure:
+        parked = [stack for stack in run.stacks if stack.kind != "thread"]
+        outcome = outcome.with_detail(run.story.told(), stacks.describe_all(parked))
+    elif run.note == UNMODELLED and not outcome.is_failure:
+        outcome = outcome.with_detail("It waits in something that the explorer does not model.")
     return replace(outcome, output=run.output)
 
 

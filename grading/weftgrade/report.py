@@ -59,7 +59,7 @@ def unchecked_notes(settings: Settings) -> list[str]:
     return [] if settings.tsan else ["Data races were not checked (TSAN=no)."]
 
 
-def repeat_command(settings: Settings, stage: Stage, result: Result) -> str:
+def repeat_command(settings: Settings, stage: Stage, result: Result, goal: str = "grade") -> str:
     options = {
         "LAB": stage.lab,
         "TEST": result.case.name,
@@ -72,7 +72,7 @@ def repeat_command(settings: Settings, stage: Stage, result: Result) -> str:
         **dict(variable.split("=", 1) for variable in settings.make_variables),
     }
     words = [f"{name}={shlex.quote(value)}" for name, value in options.items() if value]
-    return " ".join(["make grade", *words])
+    return " ".join(["make", goal, *words])
 
 
 def print_failure(settings: Settings, stage: Stage, result: Result) -> None:
@@ -82,6 +82,10 @@ def print_failure(settings: Settings, stage: Stage, result: Result) -> None:
     if text := explanation(result):
         print(indent(text, "  "))
     print(f"  Repeat: {repeat_command(settings, stage, result)}")
+    if result.outcome.schedule:
+        for label, goal in (("Replay", "explore"), ("In gdb", "debug")):
+            command = repeat_command(settings, stage, result, goal)
+            print(f"  {label}: {command} SCHEDULE={result.outcome.schedule}")
 
 
 def print_note(note: str) -> None:

@@ -8,9 +8,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import sanitizer, stacks, tools, valgrind
+from . import sanitizer, stacks, story, tools, valgrind
 from .settings import Mode, Settings
 from .stacks import Stack
+from .story import Story
 from .tools import Fault, HostFault
 from .watchdog import LOOK_SECONDS, Hang, Watchdog
 
@@ -27,6 +28,7 @@ class Case:
     points: int
     seconds: float
     hint: str
+    is_explored: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Run:
     valgrind_report: valgrind.Report = valgrind.Report()
     sanitizer_log: str = ""
     stacks: tuple[Stack, ...] = ()
+    story: Story | None = None
     hang: Hang | None = None
     was_starved: bool = False  # stopped by the wall clock, before it had had its time
 
@@ -55,8 +58,17 @@ def list_cases(settings: Settings, program: Path) -> list[Case]:
     listing = tools.output_of([*settings.emulator, program, "--list"], sanitizer.OPTIONS)
     fields = iter(listing.split("\0")[:-1])
     cases = [
-        Case(name, file, int(line), task, int(points), int(seconds) or DEFAULT_SECONDS, hint)
-        for name, file, line, task, points, seconds, hint in zip(*[fields] * 7)
+        Case(
+            name,
+            file,
+            int(line),
+            task,
+            int(points),
+            int(seconds) or DEFAULT_SECONDS,
+            hint,
+            explored == "1",
+        )
+        for name, file, line, task, points, seconds, hint, explored in zip(*[fields] * 8)
     ]
     seen: dict[str, Case] = {}
     for case in cases:
@@ -89,7 +101,7 @@ class Runner:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=stderr,
-                    env=tools.environment(sanitizer.OPTIONS | emulated),
+                    env=tools.environment({**sanitizer.OPTIONS, **emulated, **settings.exploring}),
                 )
             except OSError as error:
                 shutil.rmtree(self.scratch)
@@ -122,7 +134,8 @@ class Runner:
                 raise self._fault(f"stopped during {case.name}")
             return Run(wait_status=-self.process.returncode)  # the test signalled its parent
         pid, wait_status, stopped, dropped = map(int, header.split())
-        verdict, message, note, waiting_for, traces, head, tail = (self._field() for _ in range(7))
+        verdict, message, note, waiting_for = (self._field() for _ in range(4))
+        events, traces, head, tail = (self._field() for _ in range(4))
         gap = f"\n[{dropped:,} bytes left out]\n" if dropped else ""
         output, sanitizer_log = head + gap + tail, ""
         if self.is_sanitized:
@@ -145,6 +158,7 @@ class Runner:
             sanitizer_log=sanitizer_log,
             stacks=stacks.decode(self.program, traces),
             valgrind_report=report,
+            story=story.read(self.program, events, Path(case.file).parts[0]) if events else None,
         )
 
     def kill(self) -> None:

@@ -10,7 +10,7 @@ from .course import Stage, task_order
 from .execute import HASTE, Executor, Outcomes
 from .outcome import Kind, Outcome
 from .runner import Case, list_cases
-from .settings import Settings
+from .settings import EXPLORED, Settings
 from .terminal import show_progress
 from .tools import Fault
 
@@ -110,16 +110,29 @@ def _own_cases(settings: Settings, build: Build) -> list[Case]:
         return []
 
 
+def _unwritten(cases: list[Case], outcomes: Outcomes) -> Outcomes:
+    """Spares building the explorer for a task whose other tests all stop at a stub."""
+    unwritten = {}
+    for case in cases:
+        others = [outcome for other, outcome in outcomes.items() if other.task == case.task]
+        if case.is_explored and case.task and {each.kind for each in others} == {Kind.TODO}:
+            unwritten[case] = others[0]
+    return unwritten
+
+
 def _run(
     settings: Settings, stage: Stage, programs: Callable[[str], list[Program]], cases: list[Case]
 ) -> Outcomes:
     """Only the tests that have passed so far go on to the next mode."""
     outcomes: Outcomes = {}
-    for mode in settings.modes():
+    for mode in [*settings.modes(), EXPLORED]:
+        if mode.is_explored:
+            outcomes |= _unwritten(cases, outcomes)
         passing = [c for c in cases if c not in outcomes or outcomes[c].kind is Kind.PASSED]
+        passing = [case for case in passing if case.is_explored == mode.is_explored]
         if not passing or not programs(mode.variant):
-            break
-        title = f"{stage.name}, {mode.tool}" if outcomes else stage.name
+            continue
+        title = stage.name if mode == settings.modes()[0] else f"{stage.name}, {mode.tool}"
 
         def progress(count: int) -> None:
             show_progress(f"{title}: {count} of {len(passing)} tests")
@@ -150,6 +163,7 @@ def run_stage(
 
     build = built(settings.variant)
     listed = in_order(repriced(list_cases(settings, build.graders[0].path), stage.points()))
+    listed = [case for case in listed if settings.explores or not case.is_explored]
     cases = [case for case in listed if select(case)]
 
     if build.link_error:
@@ -162,6 +176,7 @@ def run_stage(
     outcomes |= _run(settings, stage, lambda variant: built(variant).graders, runnable)
 
     own = _own_cases(settings, build)
+    own = [case for case in own if settings.explores or not case.is_explored]
     chosen = [case for case in own if select_own(case)]
     is_hanging = settings.hurries and {o.kind for o in outcomes.values()} == {Kind.TIMEOUT}
     timed = replace(settings, timeout_scale=settings.timeout_scale * (HASTE if is_hanging else 1))

@@ -3,7 +3,8 @@
 import math
 import shlex
 import time
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .course import Stage, all_stages
@@ -21,9 +22,18 @@ class Mode:
     tracks_descriptors: bool = False  # to say where a leaked one was opened
 
     @property
+    def is_explored(self) -> bool:
+        return self.variant.startswith("explore")
+
+    @property
     def tool(self) -> str:
+        if self.is_explored:
+            return "the explorer"
         sanitizer = "ThreadSanitizer" if self.variant == "tsan" else "AddressSanitizer"
         return "Valgrind" if self.under_valgrind else sanitizer
+
+
+EXPLORED = Mode("explore")
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,7 @@ class Settings:
     graded_only: bool = False  # files of tests that earn no points need not be built
     tsan: bool = False
     hurries: bool = False  # may shorten the time limits while one test after another hangs
+    exploring: Mapping[str, str] = field(default_factory=dict)  # see harness/explorer/search.c
     supervisor: Supervisor = Supervisor()
 
     @property
@@ -62,6 +73,11 @@ class Settings:
     @property
     def uses_tsan(self) -> bool:
         return self.wants_tsan and not tsan_obstacle()
+
+    @property
+    def explores(self) -> bool:
+        """Explored tests have a build of their own, which adds nothing to another variant's run."""
+        return self.variant == "release"
 
     def modes(self) -> list[Mode]:
         """The runs that a test must pass, the plain one first."""

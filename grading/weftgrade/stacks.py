@@ -69,7 +69,7 @@ def listing(frames: Sequence[Frame]) -> list[str]:
     return [f"  {frame}" for frame in _worth_showing(frames)]
 
 
-def _frames_by_address(program: Path, addresses: set[str]) -> dict[int, list[Frame]]:
+def frames_by_address(program: Path, addresses: set[str]) -> dict[int, list[Frame]]:
     command = ["addr2line", "--addresses", "--functions", "--inlines", "-e", str(program)]
     said = tools.run([*command, *addresses]).stdout if addresses else ""
     frames: dict[int, list[Frame]] = {}
@@ -83,7 +83,7 @@ def _frames_by_address(program: Path, addresses: set[str]) -> dict[int, list[Fra
 def decode(program: Path, text: str) -> tuple[Stack, ...]:
     """`text` is what send_stacks in grading/harness/serve.c wrote."""
     records = list(zip(*[iter(text.split("\0"))] * 4))
-    known = _frames_by_address(program, {a for record in records for a in record[3].split()})
+    known = frames_by_address(program, {a for record in records for a in record[3].split()})
     return tuple(
         Stack(kind, name, reason, tuple(f for a in at.split() for f in known.get(int(a, 16), [])))
         for kind, name, reason, at in records

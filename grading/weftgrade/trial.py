@@ -19,7 +19,7 @@ from .mutant import BadMutant, Changes, reference_texts, write_texts
 from .outcome import Kind, judge
 from .runner import Case, Runner, list_cases
 from .scoring import Result, in_order, is_graded
-from .settings import Mode, Settings
+from .settings import EXPLORED, Mode, Settings
 from .tools import Fault
 
 # The share of its time limit that a test gets when we expect it to hang.
@@ -44,7 +44,8 @@ class Bench:
     def __init__(self, settings: Settings, stage: Stage) -> None:
         self.settings = replace(settings, tree="solution", graded_only=True)
         self.stage = stage
-        self.modes = self.settings.modes()
+        plain, *checked = self.settings.modes()
+        self.modes = [plain, EXPLORED, *checked]
         self._plans: dict[str, list[Plan]] = {}
         self._lock = threading.Lock()
         builder = Builder(self.settings, stage)
@@ -118,16 +119,21 @@ class Trial:
 
     def first_loss(self, cases: Sequence[Case], modes: Sequence[Mode] = ()) -> Loss | None:
         for mode in modes or self.bench.modes:
-            for program in self.programs(mode.variant):
-                if loss := self._first_loss_in(program, mode, cases):
+            own = [case for case in cases if case.is_explored == mode.is_explored]
+            for program in self.programs(mode.variant) if own else ():
+                if loss := self._first_loss_in(program, mode, own):
                     return loss
         return None
 
     def _first_loss_in(self, program: Path, mode: Mode, cases: Sequence[Case]) -> Loss | None:
         is_plain = mode == self.bench.modes[0]
-        with closing(Runner(self.bench.settings, program, mode)) as runner:
+        exploring = {} if self.thorough else {"WEFT_NO_STORY": "1"}
+        settings = replace(self.bench.settings, exploring=exploring)
+        with closing(Runner(settings, program, mode)) as runner:
             for case in cases:
-                outcome = judge(runner.run(case, 1 if self.thorough else IMPATIENCE))
+                outcome = judge(
+                    runner.run(case, 1 if self.thorough or case.is_explored else IMPATIENCE)
+                )
                 if outcome.kind in (Kind.NOT_BUILT, Kind.TODO):
                     raise BadMutant(f"it is incomplete: {outcome.summary}")
                 if outcome.is_failure or (is_plain and outcome.kind is Kind.SKIPPED):

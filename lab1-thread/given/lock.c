@@ -15,7 +15,7 @@ void weft__lock_contended(weft__mutex *mutex)
 {
     for (int pause = FIRST_PAUSE; pause <= LAST_PAUSE; pause *= 2) {
         for (int i = 0; i < pause; i++)
-            atomic_signal_fence(memory_order_seq_cst);
+            __asm__ volatile(""); /* keeps the compiler from dropping the loop */
         int state = atomic_load_explicit(&mutex->state, memory_order_relaxed);
         if (state == WEFT__UNLOCKED && weft__try_lock(mutex))
             return;

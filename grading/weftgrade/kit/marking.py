@@ -25,6 +25,7 @@ HIDDEN_SUMMARIES = {
     Kind.CRASH: "crashes",
     Kind.TIMEOUT: "does not finish",
     Kind.RESOURCE_LEAK: "leaks a thread or a descriptor",
+    Kind.SCHEDULE: "fails when its threads interleave in some way",
     Kind.FINDING: "has a memory error, a leak or a race",
 }
 

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ..answers import answers, questions
 from ..course import Stage
 from ..coverage import Count
+from ..markup import Markup, document, tag
 from ..terminal import excerpt
 from .entries import model_answers
-from .markup import Markup, document, markdown, tag
+from .markdown import markdown
 from .records import Entry, Failure, LabResults, Row
 from .similarity import Pair
 from .tables import number_text

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from .. import tools
 from ..course import Stage
+from ..markup import Markup, document, tag
 from ..skeleton import generate
 from .entries import TOKEN
 from .files import Files, digest, digest_of_files, replace_folder, text_of
 from .marking import reference_work
-from .markup import Markup, document, tag
 from .records import Entry, LabResults
 from .store import Store
 from .tables import Cell

@@ -24,7 +24,9 @@ TASKS_KEPT_BACK = 16  # for the grader's own tools, when a test has taken all th
 TOO_BUSY = "The machine is too busy to time a test. Try again when it is not."
 KEPT_CHARACTERS = 20_000
 
-HARNESS_SYMBOL = re.compile(r"harness_|CU_|__(start|stop)_harness|__(wrap|real)_")
+HARNESS_SYMBOL = re.compile(
+    r"harness_|explorer_|__tsan_|__interceptor_|CU_|__(start|stop)_harness|__(wrap|real)_"
+)
 # The runner forks its tests from a constructor with priority 101.
 EARLY_SECTION = re.compile(r"harness_tests|\.preinit_array|\.init_array\.0*(\d?\d|10[01])\b")
 
@@ -82,7 +84,11 @@ class Warden(Supervisor):
                 name=case.name,
                 kind=outcome.kind.name,
                 summary=outcome.summary[:200],
-                detail=re.sub(r"\n?\w+'s full log: .*", "", outcome.detail[:KEPT_CHARACTERS]),
+                detail=re.sub(
+                    r"\n?(\w+'s full log|The whole timeline): .*",
+                    "",
+                    outcome.detail[:KEPT_CHARACTERS],
+                ),
                 output=outcome.output[:KEPT_CHARACTERS],
             )
 

@@ -28,7 +28,7 @@ from ..outcome import Kind
 from ..runner import Case, list_cases
 from ..sanitizer import tsan_obstacle
 from ..scoring import in_order, is_graded, run_stage
-from ..settings import Settings, from_environment
+from ..settings import EXPLORED, Settings, from_environment
 from ..tools import Fault, HostFault
 from . import processes
 from .jails import Limits
@@ -95,7 +95,9 @@ def probe(job: Job, send: Send) -> None:
 def prepare(job: Job, send: Send) -> None:
     """Compiles all that is the same for every student, and lists the tests."""
     settings, stage = _stage_settings(job)
-    variants = [mode.variant for mode in settings.modes()] + ["coverage"] * job["coverage"]
+    variants = [mode.variant for mode in [*settings.modes(), EXPLORED]] + ["coverage"] * job[
+        "coverage"
+    ]
     for variant in dict.fromkeys(variants):
         send("allow", seconds=300)
         build = Builder(replace(settings, variant=variant, jobs=2), stage).build()

@@ -2,15 +2,10 @@
 
 import html
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ..terminal import printable
-from ..tools import read_text
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
+from .terminal import printable
+from .tools import read_text
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
@@ -26,19 +21,6 @@ def tag(name: str, *children: object, **attributes: str) -> Markup:
     written = "".join(f' {key}="{html.escape(value)}"' for key, value in attributes.items())
     inside = (c if isinstance(c, Markup) else html.escape(printable(str(c))) for c in children)
     return Markup(f"<{name}{written}>{''.join(inside)}</{name}>")
-
-
-@cache
-def _renderer() -> "MarkdownIt":
-    from markdown_it import MarkdownIt  # late, so that its absence gets a clear message first
-
-    renderer = MarkdownIt("commonmark", {"html": False}).enable("table")
-    return renderer.disable(["image", "link", "autolink", "reference"])
-
-
-def markdown(text: str) -> Markup:
-    """HTML, links and images stay as they were typed."""
-    return tag("div.markdown", Markup(_renderer().render(printable(text))))
 
 
 def document(title: str, header: Sequence[Markup], body: Sequence[Markup]) -> str:
