@@ -179,7 +179,7 @@ static void *count_under_lock(void *unused)
 {
     weft_mutex *own = guard;
     for (long left = MESSAGES / size; left > 0; left--) {
-        weft_mutex_lock(own);
+        MUST_WORK(weft_mutex_lock(own));
         guarded++;
         weft_mutex_unlock(own);
     }

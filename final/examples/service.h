@@ -9,6 +9,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -39,7 +40,7 @@ static struct {
     atomic_bool stopping;      /* a signal has come */
     atomic_bool accepted_last; /* set by the server when no more clients will enter */
 
-    weft_mutex *lock; /* guards the list, and so keeps its descriptors open */
+    pthread_mutex_t lock; /* guards the list, and so keeps its descriptors open */
     LIST_HEAD(, client) clients;
 } service;
 
@@ -76,16 +77,16 @@ static inline void client_enter(client *self, int fd)
 {
     self->fd = fd;
     atomic_init(&self->deadline, weft_after(service.timeout_ms * WEFT_MILLISECOND));
-    weft_mutex_lock(service.lock);
+    pthread_mutex_lock(&service.lock);
     LIST_INSERT_HEAD(&service.clients, self, link);
-    weft_mutex_unlock(service.lock);
+    pthread_mutex_unlock(&service.lock);
 }
 
 static inline void client_leave(client *self)
 {
-    weft_mutex_lock(service.lock);
+    pthread_mutex_lock(&service.lock);
     LIST_REMOVE(self, link);
-    weft_mutex_unlock(service.lock);
+    pthread_mutex_unlock(&service.lock);
 }
 
 /* ---- The supervisor ---- */
@@ -93,7 +94,7 @@ static inline void client_leave(client *self)
 /* Returns whether any client is left. */
 static inline bool service_sweep(weft_time now)
 {
-    weft_mutex_lock(service.lock);
+    pthread_mutex_lock(&service.lock);
     client *first = LIST_FIRST(&service.clients);
     for (client *each = first; each; each = LIST_NEXT(each, link)) {
         if (each->deadline <= now)
@@ -101,7 +102,7 @@ static inline bool service_sweep(weft_time now)
         else if (service.stopping)
             weft_io_cancel(each->fd, WEFT_READ);
     }
-    weft_mutex_unlock(service.lock);
+    pthread_mutex_unlock(&service.lock);
     return first != NULL;
 }
 
@@ -228,9 +229,9 @@ static inline void service_run(int argc, char **argv, weft_fn accept_clients)
     service_raise_descriptor_limit();
     service.signals = service_check(service_catch_signals(), "catch signals");
     service.listener = service_listen();
-    service_check(weft_mutex_create(&service.lock), "make a mutex");
+    service_check(-pthread_mutex_init(&service.lock, NULL), "make a mutex");
     service_check(weft_run(service.workers, service_start, &accept_clients), "run");
-    weft_mutex_destroy(service.lock);
+    pthread_mutex_destroy(&service.lock);
     close(service.listener);
     close(service.signals);
 }

@@ -48,9 +48,9 @@ int weft_cond_wait_until(weft_cond *cond, weft_mutex *mutex, weft_time deadline)
     }
     result = weft__wait_in(&cond->waiters, &cond->lock, NULL, "condition", deadline);
     bool was_shielded = weft_shield(true);
-    weft_mutex_lock(mutex);
+    int error = weft_mutex_lock(mutex);
     weft_shield(was_shielded);
-    return result;
+    return error ? error : result;
     // END TASK
 }
 

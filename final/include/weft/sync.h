@@ -45,11 +45,11 @@ void weft_mutex_destroy(weft_mutex *mutex);
 /* Nobody waits for ever while others take turns: waiters get it in the order they came, though one
  * who has not waited may slip in between. -EDEADLK if the caller holds it. On failure it is not
  * taken. */
-int weft_mutex_lock(weft_mutex *mutex);
-int weft_mutex_lock_until(weft_mutex *mutex, weft_time deadline);
+WEFT_MUST_CHECK int weft_mutex_lock(weft_mutex *mutex);
+WEFT_MUST_CHECK int weft_mutex_lock_until(weft_mutex *mutex, weft_time deadline);
 
 /* -EBUSY if anybody holds it. */
-int weft_mutex_try_lock(weft_mutex *mutex);
+WEFT_MUST_CHECK int weft_mutex_try_lock(weft_mutex *mutex);
 
 /* -EPERM if the caller does not hold it. */
 int weft_mutex_unlock(weft_mutex *mutex);
@@ -75,7 +75,7 @@ int weft_cond_wait_until(weft_cond *cond, weft_mutex *mutex, weft_time deadline)
 void weft_cond_signal(weft_cond *cond);
 void weft_cond_broadcast(weft_cond *cond);
 
-/* ---- Counting semaphores. (Lab 1's weft_sem blocks the thread.) ---- */
+/* ---- Counting semaphores. (Lab 1's weft_sem is for threads, and cannot be cancelled.) ---- */
 
 typedef struct weft_semaphore weft_semaphore;
 
@@ -83,11 +83,11 @@ int weft_semaphore_create(weft_semaphore **out, size_t count);
 void weft_semaphore_destroy(weft_semaphore *semaphore);
 
 /* Takes a unit. Waiters are served in the order they came. */
-int weft_semaphore_acquire(weft_semaphore *semaphore);
-int weft_semaphore_acquire_until(weft_semaphore *semaphore, weft_time deadline);
+WEFT_MUST_CHECK int weft_semaphore_acquire(weft_semaphore *semaphore);
+WEFT_MUST_CHECK int weft_semaphore_acquire_until(weft_semaphore *semaphore, weft_time deadline);
 
 /* -EAGAIN instead of waiting. */
-int weft_semaphore_try_acquire(weft_semaphore *semaphore);
+WEFT_MUST_CHECK int weft_semaphore_try_acquire(weft_semaphore *semaphore);
 
 /* Adds a unit. -EOVERFLOW if the count is SIZE_MAX. */
 int weft_semaphore_release(weft_semaphore *semaphore);

@@ -19,6 +19,9 @@
 #define WEFT_END_DECLS _Pragma("GCC visibility pop")
 #endif
 
+/* Marks a call whose caller would go wrong silently if it had failed, such as taking a lock. */
+#define WEFT_MUST_CHECK __attribute__((warn_unused_result))
+
 /* Room for the name of a thread or a fiber, with its terminator. Longer names are cut. */
 #define WEFT_NAME_SIZE 32
 

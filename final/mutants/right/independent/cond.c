@@ -32,7 +32,7 @@ int weft_cond_wait_until(weft_cond *cond, weft_mutex *mutex, weft_time deadline)
     }
     result = weft__wait_in(&cond->waiters, &cond->lock, NULL, "signal", deadline);
     bool was_shielded = weft_shield(true);
-    weft_mutex_lock(mutex);
+    (void)!weft_mutex_lock(mutex);
     weft_shield(was_shielded);
     return result;
 }
