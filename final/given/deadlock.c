@@ -4,12 +4,15 @@
  * A worker that goes to sleep with nothing pending marks itself as stalled, and looks a little
  * later. If some other thread is in the way it looks again, at ever longer intervals, since that
  * may end. */
+#include "hooks/wait_table.h"
+
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "handle.h"
 #include "helpers.h"
+#include "hooks/thread_owned.h"
 #include "observe.h"
 #include "select.h"
 #include "task_pool.h"
@@ -49,8 +52,9 @@ static uint64_t survey(weft_scheduler *scheduler)
     for (unsigned i = 0; i < scheduler->count; i++) {
         weft__worker *worker = &scheduler->workers[i];
         weft_timers *timers = weft_scheduler_timers(scheduler, i);
-        /* In this order: a worker drops its mark before it takes in either. */
-        if (weft__has_mail(worker) || (timers && weft_timers_count(timers) > 0))
+        /* In this order: a worker drops its mark before it takes in any of these. */
+        if (weft__has_mail(worker) || (timers && weft_timers_count(timers) > 0) ||
+            (worker->extension.observed & WEFT__SIGNALLED))
             return 0;
         uint64_t mark = worker->extension.stalled_at_turn;
         if (mark == 0)
@@ -118,10 +122,13 @@ static void abandon_task(weft__task *task, void *unused)
     if (waiter->reason == weft__select_reason)
         weft__selection_abandon(waiter->node.data);
     weft__unlink_node(&waiter->node);
+    weft__table_abandon(task);
+    weft__drop_holds(task);
     waiter->ticket = 0;
     weft__park_end(waiter);
     for (weft_fiber *fiber = task->top; fiber != &task->fiber; fiber = fiber->resumer)
         fiber->state = WEFT_FIBER_TERM;
+    task->extension.once = NULL;
     free(task->extension.locals);
     weft__handle_end(task, -EDEADLK);
     task->fn = NULL;
@@ -146,6 +153,11 @@ static void abandon_all(weft__worker *worker)
 void weft__on_wake(weft__worker *worker)
 {
     weft__worker_extension *stall = &worker->extension;
+    /* Its mark goes first, or another worker's survey could miss the tasks that are woken. */
+    if (WEFT__UNLIKELY(stall->observed & WEFT__SIGNALLED) && !worker->scheduler->failure) {
+        stall->stalled_at_turn = 0;
+        weft__table_wake_for_handlers(worker);
+    }
     if (atomic_load_explicit(&stall->stalled_at_turn, memory_order_relaxed) == 0)
         return;
     weft_time now = weft_now();

@@ -1,5 +1,7 @@
 /* The dump is put together in memory while each worker in turn stands still, and written
  * afterwards: the reader of `fd` may be one of the tasks. */
+#include "hooks/wait_table.h"
+
 #include <execinfo.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -102,6 +104,8 @@ static void print_task(weft__task *task, void *arg)
     if (!running && task->waiter.reason && task->waiter.ticket) {
         fputs("\" parked: ", text);
         print_text(text, task->waiter.reason);
+        if (weft__table_address_of(task))
+            fprintf(text, " at %p", weft__table_address_of(task));
     } else {
         fputs(running ? "\" running" : "\" ready", text);
     }

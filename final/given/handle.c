@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "handle.h"
+#include "hooks/thread_owned.h"
 #include "submission.h"
 #include "task_pool.h"
 
@@ -71,6 +72,7 @@ void weft__job_abandon(weft__job *job, int error)
 void weft__on_task_end(weft__task *task)
 {
     weft__locals_end(&task->extension.locals);
+    weft__drop_holds(task);
     weft__handle_end(task, 0);
 }
 

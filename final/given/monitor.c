@@ -45,10 +45,9 @@ __attribute__((no_sanitize("thread"))) static void complain(const weft__worker *
     const volatile char *its = task->fiber.name;
     for (size_t i = 0; i + 1 < sizeof name && its[i]; i++)
         name[i] = weft__printable(its[i]);
-    weft__warn(
-        "fiber \"%s\" (id %" PRIu64 ") has held worker %u for %" PRId64
-        " ms: it is computing, or is blocked on a pthread mutex or in a call that is not hooked",
-        name, task->fiber.id, worker->index, held / WEFT_MILLISECOND);
+    weft__warn("fiber \"%s\" (id %" PRIu64 ") has held worker %u for %" PRId64
+               " ms: it is computing, or is blocked in a call that is not hooked",
+               name, task->fiber.id, worker->index, held / WEFT_MILLISECOND);
 }
 
 static void watch_worker(weft__worker *worker, weft_time now, weft_time limit)

@@ -10,7 +10,8 @@
 /* Bits of a worker's `observed`. */
 enum {
     WEFT__TRACED = 1,
-    WEFT__WANTED = 2
+    WEFT__WANTED = 2,
+    WEFT__SIGNALLED = 4 /* a signal handler has tasks to wake: see hooks/wait_table.c */
 };
 
 /* trace.c. All for the worker's own thread; all but the first only while it is WEFT__TRACED. */

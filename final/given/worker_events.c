@@ -1,7 +1,10 @@
 /* What this stage does as a worker starts, stops, sleeps and takes turns. */
+#include "hooks/wait_table.h"
+
 #include <sched.h>
 #include <stdlib.h>
 
+#include "hooks/thread_owned.h"
 #include "observe.h"
 
 /* The caller of weft_run gets its CPUs back afterwards. 8,192 is the most that Linux supports. */
@@ -40,12 +43,15 @@ void weft__on_worker_start(weft__worker *worker)
     if (worker->scheduler->options.pin_workers)
         pin(worker);
     weft__trace_start(worker);
+    weft__table_add_worker(worker);
 }
 
 void weft__on_worker_stop(weft__worker *worker)
 {
     if (is_traced(worker))
         weft__trace_stop(worker);
+    weft__table_remove_worker(worker);
+    weft__free_holds();
     unpin(worker);
 }
 
@@ -53,18 +59,20 @@ weft_time weft__on_sleep(weft__worker *worker)
 {
     if (is_traced(worker))
         weft__trace_flush(worker);
-    return weft__note_stall(worker);
+    /* A look for events may have used up the handler's wake-up. */
+    return worker->extension.observed & WEFT__SIGNALLED ? 0 : weft__note_stall(worker);
 }
 
 bool weft__observe_turn(weft__worker *worker)
 {
     if (is_traced(worker))
         weft__trace_turn_ends(worker);
-    return worker->extension.observed & WEFT__WANTED;
+    return worker->extension.observed & (WEFT__WANTED | WEFT__SIGNALLED);
 }
 
 void weft__observe_loop(weft__worker *worker)
 {
+    weft__table_wake_for_handlers(worker);
     if (worker->extension.observed & WEFT__WANTED) {
         worker->extension.held = true;
         weft__lock(&weft__registry_lock);

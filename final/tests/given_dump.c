@@ -260,12 +260,13 @@ TEST_ON(1, a_signal_dumps_until_it_gets_its_handler_back)
     cancel_and_join(task);
 }
 
-static pthread_mutex_t contested = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool released;
 
-TASK(block_on_a_pthread_mutex)
+TASK(block_the_worker)
 {
-    CHECK_OK(pthread_mutex_lock(&contested));
-    return boxed(pthread_mutex_unlock(&contested));
+    while (!released)
+        test_sleep_ns(BRIEFLY);
+    return NULL;
 }
 
 TEST(the_watchdog_names_a_blocked_task_once)
@@ -273,10 +274,9 @@ TEST(the_watchdog_names_a_blocked_task_once)
     capture_stderr();
     weft_scheduler *scheduler;
     CHECK_OK(weft_scheduler_create(&scheduler, &(weft_scheduler_options){.workers = 2}));
-    CHECK_OK(pthread_mutex_lock(&contested));
     weft_task *idle = parked(SPAWN(wait_for_ever, NULL, .scheduler = scheduler, .name = "idle"));
-    weft_task *hog = SPAWN(block_on_a_pthread_mutex, NULL, .scheduler = scheduler,
-                           .name = "log\nger", .pinned = true, .worker = 1);
+    weft_task *hog = SPAWN(block_the_worker, NULL, .scheduler = scheduler, .name = "log\nger",
+                           .pinned = true, .worker = 1);
     CHECK_OK(weft_watchdog(4 * BRIEFLY));
     await_stderr("weft: fiber \"log?ger\" (id ");
     test_sleep_ns(20 * BRIEFLY);
@@ -284,7 +284,7 @@ TEST(the_watchdog_names_a_blocked_task_once)
     const char *said = text_of(STDERR_FILENO);
     CHECK_EQ(occurrences(said, "log?ger"), 1);
     CHECK_CONTAINS(strstr(said, "log?ger"), "has held worker 1 for ");
-    CHECK_OK(pthread_mutex_unlock(&contested));
+    released = true;
     CHECK_OK(joined(hog));
     cancel_and_join(idle);
     weft_scheduler_destroy(scheduler);

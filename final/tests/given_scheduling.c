@@ -1,4 +1,4 @@
-/* Priorities, the time slice, pinning and placement. */
+/* Priorities, pinning and placement. */
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -66,134 +66,12 @@ TEST_ON(1, priorities_order_a_batch_of_ready_events)
     close(ready[1]);
 }
 
-/* ---- The time slice. ---- */
-
 static atomic_bool other_ran;
 
 static void run_other(void *unused)
 {
     (void)unused;
     other_ran = true;
-}
-
-static void queue_other(void)
-{
-    weft_yield();
-    other_ran = false;
-    CHECK_OK(weft_go(run_other, NULL));
-}
-
-/* Repeats a call that never has to wait, and so hangs unless that gives way. */
-#define GIVES_WAY(call)                   \
-    do {                                  \
-        test_note("repeating %s", #call); \
-        for (queue_other(); !other_ran;)  \
-            (void)!(call);                \
-    } while (0)
-
-TEST_ON(1, calls_that_never_wait_still_give_way)
-{
-    int zero = open("/dev/zero", O_RDWR), epoll = epoll_create1(0), ends[2];
-    int listener = weft_listen(NULL, &(uint16_t){0});
-    CHECK_OK(fcntl(listener, F_SETFL, O_NONBLOCK));
-    CHECK_OK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends));
-    char byte = 0;
-    struct iovec vector = {&byte, 1};
-    struct mmsghdr message = {.msg_hdr = {.msg_iov = &vector, .msg_iovlen = 1}};
-    struct timespec no_time = {0};
-    struct epoll_event event;
-
-    GIVES_WAY(weft_maybe_yield());
-    GIVES_WAY(read(zero, &byte, 1));
-    GIVES_WAY(write(zero, &byte, 1));
-    GIVES_WAY(readv(zero, &vector, 1));
-    GIVES_WAY(writev(zero, &vector, 1));
-    GIVES_WAY(preadv2(zero, &vector, 1, -1, 0));
-    GIVES_WAY(pwritev2(zero, &vector, 1, -1, 0));
-    GIVES_WAY(sendfile(ends[0], epoll, NULL, 1));
-    GIVES_WAY(recv(ends[0], &byte, 1, MSG_DONTWAIT));
-    GIVES_WAY(recvmsg(ends[0], &message.msg_hdr, 0));
-    GIVES_WAY(recvmmsg(ends[0], &message, 1, 0, NULL));
-    GIVES_WAY(send(ends[0], &byte, 1, MSG_DONTWAIT));
-    GIVES_WAY(sendmsg(ends[0], &message.msg_hdr, 0));
-    GIVES_WAY(sendmmsg(ends[0], &message, 1, 0));
-    GIVES_WAY(accept(listener, NULL, NULL));
-    GIVES_WAY(connect(zero, &(struct sockaddr){0}, sizeof(struct sockaddr)));
-    GIVES_WAY(poll(NULL, 0, 0));
-    GIVES_WAY(ppoll(NULL, 0, &no_time, NULL));
-    GIVES_WAY(select(0, NULL, NULL, NULL, &(struct timeval){0}));
-    GIVES_WAY(pselect(0, NULL, NULL, NULL, &no_time, NULL));
-    GIVES_WAY(epoll_wait(epoll, &event, 1, 0));
-    GIVES_WAY(epoll_pwait(epoll, &event, 1, 0, NULL));
-    GIVES_WAY(usleep(0));
-    GIVES_WAY(clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &no_time, NULL));
-    int fds[] = {zero, epoll, listener, ends[0], ends[1]};
-    for (size_t i = 0; i < WEFT__LENGTH(fds); i++)
-        close(fds[i]);
-}
-
-TEST_ON(1, a_slice_does_not_end_at_once)
-{
-    queue_other();
-    weft_time start = weft__coarse_now();
-    while (!other_ran)
-        CHECK_OK(weft_maybe_yield());
-    CHECK_GE(weft__coarse_now() - start, 2 * WEFT_MILLISECOND);
-}
-
-static void outlast_a_slice(void)
-{
-    for (int i = 0; i < 8; i++) {
-        test_sleep_ns(2 * WEFT_MILLISECOND);
-        CHECK_OK(weft_maybe_yield());
-        CHECK_OK(poll(NULL, 0, 0));
-    }
-    CHECK(!other_ran);
-}
-
-#define HOLDS_THE_SLICE(lock, unlock) \
-    do {                              \
-        test_note("under %s", #lock); \
-        queue_other();                \
-        CHECK_OK(lock);               \
-        outlast_a_slice();            \
-        CHECK_OK(unlock);             \
-        while (!other_ran)            \
-            weft_maybe_yield();       \
-    } while (0)
-
-TEST_ON(1, a_slice_never_ends_under_a_pthread_lock)
-{
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    static pthread_rwlock_t rw = PTHREAD_RWLOCK_INITIALIZER;
-    pthread_spinlock_t spin;
-    CHECK_OK(pthread_spin_init(&spin, PTHREAD_PROCESS_PRIVATE));
-    const struct timespec past = {0};
-    HOLDS_THE_SLICE(pthread_mutex_lock(&mutex), pthread_mutex_unlock(&mutex));
-    HOLDS_THE_SLICE(pthread_mutex_trylock(&mutex), pthread_mutex_unlock(&mutex));
-    HOLDS_THE_SLICE(pthread_mutex_timedlock(&mutex, &past), pthread_mutex_unlock(&mutex));
-    HOLDS_THE_SLICE(pthread_rwlock_rdlock(&rw), pthread_rwlock_unlock(&rw));
-    HOLDS_THE_SLICE(pthread_rwlock_wrlock(&rw), pthread_rwlock_unlock(&rw));
-    HOLDS_THE_SLICE(pthread_rwlock_tryrdlock(&rw), pthread_rwlock_unlock(&rw));
-    HOLDS_THE_SLICE(pthread_rwlock_trywrlock(&rw), pthread_rwlock_unlock(&rw));
-    HOLDS_THE_SLICE(pthread_rwlock_timedrdlock(&rw, &past), pthread_rwlock_unlock(&rw));
-    HOLDS_THE_SLICE(pthread_rwlock_timedwrlock(&rw, &past), pthread_rwlock_unlock(&rw));
-    HOLDS_THE_SLICE(pthread_spin_lock(&spin), pthread_spin_unlock(&spin));
-    HOLDS_THE_SLICE(pthread_spin_trylock(&spin), pthread_spin_unlock(&spin));
-
-    CHECK_OK(pthread_mutex_lock(&mutex));
-    CHECK_EQ(pthread_mutex_trylock(&mutex), EBUSY);
-    CHECK_OK(pthread_mutex_unlock(&mutex));
-    GIVES_WAY(weft_maybe_yield());
-
-    if (under_tsan()) /* which does not know that these three lock */
-        return;
-    HOLDS_THE_SLICE(pthread_mutex_clocklock(&mutex, CLOCK_MONOTONIC, &past),
-                    pthread_mutex_unlock(&mutex));
-    HOLDS_THE_SLICE(pthread_rwlock_clockrdlock(&rw, CLOCK_MONOTONIC, &past),
-                    pthread_rwlock_unlock(&rw));
-    HOLDS_THE_SLICE(pthread_rwlock_clockwrlock(&rw, CLOCK_MONOTONIC, &past),
-                    pthread_rwlock_unlock(&rw));
 }
 
 /* ---- Pinning. ---- */

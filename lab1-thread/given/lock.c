@@ -3,6 +3,8 @@
 #include "lock.h"
 #include "sys.h"
 
+WEFT__THREAD_LOCAL unsigned weft__locks_held;
+
 /* A holder that is running lets go within a few microseconds; sleeping would cost more. Looking
  * seldom matters too: each look takes the cache line from a holder that may be about to lock it
  * again. */
@@ -17,7 +19,7 @@ void weft__lock_contended(weft__mutex *mutex)
         for (int i = 0; i < pause; i++)
             __asm__ volatile(""); /* keeps the compiler from dropping the loop */
         int state = atomic_load_explicit(&mutex->state, memory_order_relaxed);
-        if (state == WEFT__UNLOCKED && weft__try_lock(mutex))
+        if (state == WEFT__UNLOCKED && weft__take_word(&mutex->state))
             return;
     }
     while (atomic_exchange(&mutex->state, WEFT__CONTENDED) != WEFT__UNLOCKED)

@@ -18,6 +18,10 @@ typedef struct weft__mutex {
     atomic_int state;
 } weft__mutex;
 
+/* How many the calling thread holds. The final stage's hooks do not switch fibers unless it is 0.
+ */
+extern WEFT__THREAD_LOCAL unsigned weft__locks_held;
+
 WEFT__COLD void weft__lock_contended(weft__mutex *mutex);
 WEFT__COLD void weft__unlock_contended(weft__mutex *mutex);
 
@@ -38,27 +42,36 @@ WEFT__STEP bool weft__change(_Atomic uint64_t *word, uint64_t from, uint64_t to)
     return true;
 }
 
-WEFT__STEP bool weft__try_lock(weft__mutex *mutex)
+/* If *state is WEFT__UNLOCKED, makes it WEFT__LOCKED and returns true. */
+WEFT__STEP bool weft__take_word(atomic_int *state)
 {
     int expected = WEFT__UNLOCKED;
-    if (weft__is_only_thread() &&
-        atomic_load_explicit(&mutex->state, memory_order_relaxed) == expected) {
-        atomic_store_explicit(&mutex->state, WEFT__LOCKED, memory_order_relaxed);
+    if (weft__is_only_thread() && atomic_load_explicit(state, memory_order_relaxed) == expected) {
+        atomic_store_explicit(state, WEFT__LOCKED, memory_order_relaxed);
         atomic_signal_fence(memory_order_acquire);
         return true;
     }
-    return atomic_compare_exchange_strong_explicit(&mutex->state, &expected, WEFT__LOCKED,
+    return atomic_compare_exchange_strong_explicit(state, &expected, WEFT__LOCKED,
                                                    memory_order_acquire, memory_order_relaxed);
+}
+
+WEFT__STEP bool weft__try_lock(weft__mutex *mutex)
+{
+    bool taken = weft__take_word(&mutex->state);
+    weft__locks_held += taken;
+    return taken;
 }
 
 WEFT__STEP void weft__lock(weft__mutex *mutex)
 {
-    if (WEFT__UNLIKELY(!weft__try_lock(mutex)))
+    if (WEFT__UNLIKELY(!weft__take_word(&mutex->state)))
         weft__lock_contended(mutex);
+    weft__locks_held++;
 }
 
 WEFT__STEP void weft__unlock(weft__mutex *mutex)
 {
+    weft__locks_held--;
     if (weft__is_only_thread()) {
         atomic_store_explicit(&mutex->state, WEFT__UNLOCKED, memory_order_release);
         return;

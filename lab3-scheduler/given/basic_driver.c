@@ -1,9 +1,12 @@
 /* The simplest driver: sleep on a semaphore until another thread posts it. */
 #include "driver.h"
+#include "extension.h"
 
 static int init(weft__driver *driver)
 {
-    return weft_sem_init(&driver->wakes, 0);
+    int error = weft_sem_init(&driver->wakes, 0);
+    weft__never_park_on(&driver->wakes.lock);
+    return error;
 }
 
 static void fini(weft__driver *driver)

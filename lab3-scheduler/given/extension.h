@@ -15,9 +15,10 @@ typedef struct weft__task_extension {
     struct weft_task *handle;
     struct weft__locals *locals;
     struct weft__saved_stack *saved; /* a shared stack's contents, while another task has it */
-    unsigned short held_locks;       /* pthread locks: the time slice does not end under one */
-    bool used;                       /* call weft__on_task_end, and reset the name for the next */
-    bool dedicated;                  /* made by weft__special_create, so not for the pool */
+    struct weft__table_entry *table_entry; /* while it waits for a hooked lock */
+    struct weft__once_frame *once;         /* while it is in pthread_once */
+    bool used;      /* call weft__on_task_end, and reset the name for the next */
+    bool dedicated; /* made by weft__special_create, so not for the pool */
 } weft__task_extension;
 
 /* And in each worker. */
@@ -29,8 +30,10 @@ typedef struct weft__worker_extension {
     void *cpus_before;
 
     uint64_t slice_turn;
-    unsigned slice_calls;
-    weft_time slice_ends;
+    unsigned free_calls;
+    weft_time slice_began, trying_since;
+
+    _Atomic(weft__worker *) next_for_handlers;
 
     weft_fiber *shared_stack;
     weft__task *occupant;
@@ -66,7 +69,14 @@ weft__task *weft__special_create(weft__worker *worker, const weft__job *job);
 bool weft__special_enter(weft__task *task);
 void weft__special_destroy(weft__task *task);
 
-/* Before each hooked call that lab 6 makes for a task. */
-void weft__on_hooked_call(void);
+/* The time slice, for lab 6's hooks. The first is for a call that could wait, and the second for
+ * one that only tries and finds nothing; if either is true, the task is to yield. With the third,
+ * its next `count` calls do not end the slice. */
+bool weft__slice_is_over(void);
+bool weft__is_busy_waiting(void);
+void weft__spare_calls(unsigned count);
+
+/* For the mutex of a semaphore that the scheduler posts: a task must not give way for it. */
+void weft__never_park_on(pthread_mutex_t *mutex);
 
 #endif

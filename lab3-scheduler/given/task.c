@@ -11,7 +11,6 @@ static void assign(weft__worker *worker, weft__task *task, weft__job *job)
     task->job.arg = job->arg;
     task->fiber.id = weft__fiber_next_id();
     task->job.priority = job->priority;
-    task->extension.held_locks = 0;
     if (WEFT__UNLIKELY(task->extension.used)) {
         task->extension.used = false;
         strcpy(task->fiber.name, WEFT__TASK_NAME);

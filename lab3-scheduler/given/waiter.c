@@ -1,13 +1,18 @@
 #include "waiter.h"
 
+#include "extension.h"
+
 static WEFT__THREAD_LOCAL weft__thread_waiter this_thread;
 static WEFT__THREAD_LOCAL bool ready;
 
 /* The semaphore is never destroyed: on Linux it holds nothing outside its own bytes. */
 weft__waiter *weft__waiter_of_thread(void)
 {
-    if (!ready && weft_sem_init(&this_thread.woken, 0))
+    if (ready)
+        return &this_thread.waiter;
+    if (weft_sem_init(&this_thread.woken, 0))
         weft__panic("cannot make a semaphore for this thread");
+    weft__never_park_on(&this_thread.woken.lock);
     ready = true;
     return &this_thread.waiter;
 }

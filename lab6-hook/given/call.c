@@ -36,6 +36,63 @@ WEFT__APART weft_time weft__wait_limit(const weft__call *call)
     return weft__ask_wait_limit(call->ref.fd, call->event);
 }
 
+/* ---- The time slice. Ordinary code counts on having its thread, and its __thread variables, to
+ * itself in a call that cannot wait. ---- */
+
+bool weft__give_way_in(weft__call *call, int flags)
+{
+    unsigned kind = call->event ? weft__classify(&call->ref) : 0;
+    errno = call->saved_errno;
+    if (!kind || (kind & WEFT__IS_FILE))
+        return false;
+    bool writes = call->event == WEFT_WRITE;
+    if ((flags & MSG_DONTWAIT) || weft__wait_limit(call) == 0) {
+        if (!weft__is_busy_waiting() || weft__poll_now(call->ref.fd, writes ? POLLOUT : POLLIN))
+            return false;
+    } else if (writes) {
+        /* Afterwards, when the bytes have left a buffer that another task might use. */
+        call->gives_way_at_end = true;
+        return false;
+    }
+    weft_yield();
+    return true;
+}
+
+/* The worker's `turns` when the program last asked whether there was anything to read. */
+static WEFT__THREAD_LOCAL uint64_t asked_in_turn;
+
+static uint64_t current_turn(void)
+{
+    return atomic_load_explicit(&weft__here.worker->turns, memory_order_relaxed);
+}
+
+void weft__note_ready(int count)
+{
+    asked_in_turn = current_turn();
+    if (count > 0)
+        weft__spare_calls((unsigned)count);
+}
+
+void weft__poll_begins(bool could_wait)
+{
+    if (!could_wait)
+        return;
+    weft__spare_calls(0);
+    if (weft__slice_is_over())
+        weft_yield();
+}
+
+int weft__poll_answered(int count)
+{
+    if (count > 0)
+        weft__note_ready(count);
+    else if (count == 0 && weft__is_busy_waiting())
+        weft_yield();
+    return count;
+}
+
+/* ---- Attempts. ---- */
+
 /* A read of a TCP socket that comes back short has emptied it, and whatever arrives later makes an
  * event. So until this worker sees one, the next read would fail. The exceptions are things that
  * were already there and that a read stops short of: the end of the stream, an error, urgent data.
@@ -45,8 +102,10 @@ static ssize_t attempt_plain_read(weft__call *call)
     weft__registration *record = weft__registration_of(call->driver, &call->ref);
     if (!record || (record->seen & (EPOLLRDHUP | EPOLLHUP | EPOLLERR | EPOLLPRI)))
         return call->attempt(call);
-    /* The last attempt, after a timeout, is always real. */
-    if (record->emptied && call->waits == 0 && weft__wait_limit(call) != 0)
+    /* The last attempt, after a timeout, is always real. So is one by a task that may have heard of
+     * the data before its worker. */
+    if (record->emptied && call->waits == 0 && asked_in_turn != current_turn() &&
+        weft__wait_limit(call) != 0)
         return -EAGAIN;
     ssize_t result = call->attempt(call);
     record->emptied = result > 0 && (size_t)result < call->size;
@@ -108,6 +167,8 @@ WEFT__APART ssize_t weft__attempt(weft__call *call)
     return result;
 }
 
+/* ---- Waits. ---- */
+
 /* The result of a wait that was to end at `until`, which may be before the call's deadline. */
 static int unless_early(const weft__call *call, weft_time until, int result)
 {
@@ -164,5 +225,5 @@ static ssize_t attempt_poll(weft__call *call)
 int weft__wait_until_ready(int fd, int event, const char *name)
 {
     weft__call call = {.name = name, .event = event, .attempt = attempt_poll};
-    return weft__call_begin(&call, fd) ? (int)weft__retry(&call) : -EBADF;
+    return weft__call_open(&call, fd) ? (int)weft__retry(&call) : -EBADF;
 }

@@ -30,7 +30,8 @@ typedef struct weft__call {
 
     /* Set by given code. */
     bool plain_read; /* a read of a socket, without flags */
-    bool is_choosy;  /* it may go on waiting though the descriptor is ready */
+    bool gives_way_at_end;
+    bool is_choosy; /* it may go on waiting though the descriptor is ready */
 
     /* Kept by the retry path. They start as 0, unless a hook brings its own deadline. */
     bool has_deadline;
@@ -92,22 +93,49 @@ static inline bool weft__hooked(void)
     return weft__may_park() && weft__io_driver_here() && !weft__hooks_off;
 }
 
-/* False if the call is libc's to make: it may not park, or `fd` cannot be a descriptor. */
-static inline bool weft__call_begin(weft__call *call, int fd)
+/* weft__call_begin, but for the time slice. */
+static inline bool weft__call_open(weft__call *call, int fd)
 {
-    if (!weft__hooked())
-        return false;
-    weft__on_hooked_call();
-    if (weft__fd_ref_init(&call->ref, fd))
+    if (!weft__hooked() || weft__fd_ref_init(&call->ref, fd))
         return false;
     call->driver = weft__io_driver_of(weft__here.worker->driver);
     call->saved_errno = *weft__fibers.errno_address;
     return true;
 }
 
+/* For a task whose time slice is over. It gives way if the call could have waited on a thread,
+ * which its `flags` may forbid. Returns whether it has done so already. */
+WEFT__COLD bool weft__give_way_in(weft__call *call, int flags);
+
+/* weft__call_begin for a call with MSG_ flags. */
+static inline bool weft__call_begin_with(weft__call *call, int fd, int flags)
+{
+    if (!weft__call_open(call, fd))
+        return false;
+    bool gave_way = WEFT__UNLIKELY(weft__slice_is_over()) && weft__give_way_in(call, flags);
+    return !gave_way || weft__call_open(call, fd);
+}
+
+/* False if the call is libc's to make: it may not park, or `fd` cannot be a descriptor. */
+static inline bool weft__call_begin(weft__call *call, int fd)
+{
+    return weft__call_begin_with(call, fd, 0);
+}
+
+/* The task may have learnt that descriptors are ready. No read is skipped for the rest of its turn,
+ * and its next `count` calls do not give way. */
+void weft__note_ready(int count);
+
+/* The time slice in poll and its kin: before the kernel is asked, and with the answer, which the
+ * second returns. */
+void weft__poll_begins(bool could_wait);
+int weft__poll_answered(int count);
+
 /* From Weft's way of failing back to libc's. On success errno is what it was at the beginning. */
 static inline ssize_t weft__call_end(const weft__call *call, ssize_t result)
 {
+    if (WEFT__UNLIKELY(call->gives_way_at_end))
+        weft_yield();
     return weft__to_libc(result, call->saved_errno);
 }
 
@@ -127,7 +155,7 @@ bool weft__receive_begin(weft__call *call, int fd, int flags);
 
 static inline bool weft__send_begin(weft__call *call, int fd, int flags)
 {
-    return weft__call_begin(call, fd) && !(flags & MSG_DONTWAIT);
+    return weft__call_begin_with(call, fd, flags) && !(flags & MSG_DONTWAIT);
 }
 
 /* weft__retry or weft__retry_all, as `flags` and the kind of socket require. */

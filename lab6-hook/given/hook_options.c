@@ -19,8 +19,16 @@
         last;                                   \
     })
 
+/* Weak: the final stage's version parks. */
+__attribute__((weak)) int weft__wait_for_record_lock(int fd, int command, void *range)
+{
+    return WEFT__LIBC(fcntl)(fd, command, range);
+}
+
 static int control(int fd, int command, void *argument)
 {
+    if (command == F_SETLKW || command == F_OFD_SETLKW)
+        return weft__wait_for_record_lock(fd, command, argument);
     int result = WEFT__LIBC(fcntl)(fd, command, argument);
     if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
         weft__note_copy(result, fd);
@@ -44,6 +52,8 @@ WEFT__HOOK int ioctl(int fd, unsigned long request, ...)
     int result = WEFT__LIBC(ioctl)(fd, request, LAST_ARGUMENT(request));
     if (request == FIONBIO && result == 0)
         weft__note_new_limits(fd, 0, 0);
+    else if (request == FIONREAD && weft__hooked())
+        weft__note_ready(0);
     return result;
 }
 

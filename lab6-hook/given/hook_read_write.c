@@ -182,10 +182,13 @@ static ssize_t move_vector(const weft__call *begun, unsigned kind, const struct 
 /* The descriptor's flags, or 0 if the call is libc's to make. */
 static unsigned begin(weft__call *call, int fd)
 {
-    if (!weft__call_begin(call, fd))
-        return 0;
-    unsigned kind = weft__classify(&call->ref);
-    return kind & WEFT__IS_FILE ? 0 : kind;
+    unsigned kind;
+    do {
+        kind = weft__call_open(call, fd) ? weft__classify(&call->ref) : 0;
+        if (!kind || (kind & WEFT__IS_FILE))
+            return 0;
+    } while (WEFT__UNLIKELY(weft__slice_is_over()) && weft__give_way_in(call, 0));
+    return kind;
 }
 
 static WEFT__APART ssize_t move_as_vector(weft__transfer *transfer, unsigned kind)

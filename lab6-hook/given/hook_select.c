@@ -105,8 +105,8 @@ WEFT__HOOK int select(int limit, fd_set *reads, fd_set *writes, fd_set *urgent,
     bool no_wait = timeout && (timeout->tv_sec < 0 || timeout->tv_usec < 0 ||
                                !(timeout->tv_sec | timeout->tv_usec));
     if (no_wait && weft__hooked())
-        weft__on_hooked_call();
-    if (!weft__hooked() || limit < 0 || no_wait)
+        return weft__poll_answered(WEFT__LIBC(select)(limit, reads, writes, urgent, timeout));
+    if (!weft__hooked() || limit < 0)
         return WEFT__LIBC(select)(limit, reads, writes, urgent, timeout);
     if (!timeout)
         return select_until(limit, reads, writes, urgent, NULL, WEFT_NEVER);

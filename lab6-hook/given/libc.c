@@ -6,11 +6,21 @@
 extern weft__libc_slot __start_weft_libc[] __attribute__((visibility("hidden")));
 extern weft__libc_slot __stop_weft_libc[] __attribute__((visibility("hidden")));
 
+/* RTLD_NEXT: the next definition after this file's, in the dynamic linker's order of search. */
+static void *next_definition(const char *name)
+{
+#ifdef __x86_64__
+    /* These come in two versions, and before glibc 2.36 dlsym gives the older. */
+    if (strncmp(name, "pthread_cond_", strlen("pthread_cond_")) == 0 && !strstr(name, "clock"))
+        return dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+#endif
+    return dlsym(RTLD_NEXT, name);
+}
+
 static void *find(weft__libc_slot *slot)
 {
     int saved = errno;
-    /* RTLD_NEXT: the next definition after this file's, in the dynamic linker's order of search. */
-    void *function = slot->sanitizers ? (void *)slot->sanitizers : dlsym(RTLD_NEXT, slot->name);
+    void *function = slot->sanitizers ? (void *)slot->sanitizers : next_definition(slot->name);
     errno = saved;
     atomic_store_explicit(&slot->function, function, memory_order_relaxed);
     return function;

@@ -140,10 +140,10 @@ static int watch_and_ask(weft__question *question, watch *watches, int signal_fd
 
 int weft__await_answer(weft__question *question)
 {
-    weft__on_hooked_call();
+    weft__poll_begins(question->deadline != 0);
     int answer = ask(question);
     if (answer != 0 || question->deadline == 0)
-        return answer;
+        return weft__poll_answered(answer);
     watch *watches = calloc(question->count + 1, sizeof *watches);
     if (!watches)
         return -ENOMEM;
@@ -154,5 +154,5 @@ int weft__await_answer(weft__question *question)
         weft__sys_close(signal_fd);
     }
     free(watches);
-    return answer;
+    return weft__poll_answered(answer);
 }

@@ -16,9 +16,13 @@ bool weft__receive_begin(weft__call *call, int fd, int flags)
 {
     if (flags & MSG_OOB)
         weft__unusual_sockets = true;
-    if (!weft__call_begin(call, fd) || (flags & MSG_DONTWAIT))
+    if ((flags & (MSG_OOB | MSG_ERRQUEUE)) && weft__hooked() && is_special_queue(fd, flags))
+        flags |= MSG_DONTWAIT;
+    if (!weft__call_begin_with(call, fd, flags))
         return false;
-    return !(flags & (MSG_OOB | MSG_ERRQUEUE)) || !is_special_queue(fd, flags);
+    if (flags & MSG_PEEK)
+        weft__note_ready(0);
+    return !(flags & MSG_DONTWAIT);
 }
 
 /* A wait for a stream to hold some number of bytes, without taking them. */

@@ -27,6 +27,20 @@ SERVERS = {
     "pthreads": "http/threads",
 }
 
+# Each case of uncontended.h.
+LOCKS = {
+    "mutex": "pthread mutex",
+    "recursive": "recursive mutex",
+    "robust": "robust mutex",
+    "read": "rwlock, to read",
+    "write": "rwlock, to write",
+    "spin": "spin lock",
+    "stream": "flockfile",
+    "semaphore": "sem_wait and sem_post",
+    "signal": "pthread_cond_signal",
+    "once": "pthread_once",
+}
+
 # Each case of scale.c, with its unit of work and its two sizes.
 SCALES = {
     "fibers": ("create, run and destroy a fiber", 300, 30_000),
@@ -122,6 +136,18 @@ def runtime(built: Path) -> list[Comparison]:
     ]
 
 
+def locks(built: Path) -> list[Comparison]:
+    """Both libraries leave out atomic instructions while a process has one thread."""
+    programs = {"Weft": built / "locks", "glibc": built / "peers/glibc"}
+    comparisons = []
+    for name, title in LOCKS.items():
+        for threads, heading in ((1, f"uncontended {title}"), (2, "  with a second thread")):
+            runs = {who: case(program, name, threads) for who, program in programs.items()}
+            row = Row(heading, "ns", peers=("glibc",), target=1.5)
+            comparisons.append(Comparison(f"lock-{name}-{threads}", runs, [row]))
+    return comparisons
+
+
 def http(built: Path) -> list[Comparison]:
     def beside_epoll(name: str, title: str, load: Load, target: float) -> Comparison:
         runs = {n: keep_alive(built / SERVERS[n], load) for n in ("Weft", "epoll")}
@@ -200,4 +226,4 @@ def scaling(built: Path) -> list[Comparison]:
 
 
 def everything(built: Path) -> list[Comparison]:
-    return runtime(built) + http(built) + scaling(built)
+    return runtime(built) + locks(built) + http(built) + scaling(built)

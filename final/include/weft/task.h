@@ -57,8 +57,8 @@ void weft_detach(weft_task *task);
 
 /* Asks the task to finish, from any thread. The wait that it is in, and every later one, ends with
  * -ECANCELED (a hook fails with ECANCELED, or returns the bytes that it has moved). Calls that need
- * not wait still succeed. A task that has not started still runs. One that has ended is not
- * affected. */
+ * not wait still succeed, and waits for pthread locks and their kin go on. A task that has not
+ * started still runs. One that has ended is not affected. */
 void weft_cancel(weft_task *task);
 
 /* Whether the calling task has been cancelled. */
@@ -73,10 +73,9 @@ bool weft_shield(bool on);
 int weft_set_name(const char *name);
 int weft_set_priority(weft_priority priority);
 
-/* Yields if the calling task has had its time slice, about 2 ms or one tick of the kernel's clock,
- * and holds no pthread mutex, rwlock or spin lock. It costs a few nanoseconds otherwise. Hooked IO
- * calls do the same by themselves. Returns -ECANCELED if the task has been cancelled, otherwise 0.
- */
+/* Yields if the calling task has had its time slice, about 2 ms or one tick of the kernel's clock.
+ * It costs a few nanoseconds otherwise. A hooked IO call does the same by itself, if it could have
+ * waited on a thread. Returns -ECANCELED if the task has been cancelled, otherwise 0. */
 int weft_maybe_yield(void);
 
 WEFT_END_DECLS

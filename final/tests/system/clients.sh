@@ -14,6 +14,9 @@ try_client() {
 
 install_weft
 
+try_client with_sqlite sqlite3 "$scratch/shared.db"
+passed 'SQLite: 100 tasks share one connection'
+
 port=$(free_port)
 start_server redis 'Ready to accept' \
     redis-server --bind 127.0.0.1 --port "$port" --dir "$scratch" --save ''

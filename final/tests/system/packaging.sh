@@ -14,7 +14,7 @@ files_in() {
     (cd "$1" && find . ! -type d | sort)
 }
 
-# Nothing but the API, and names that libc has too.
+# Nothing but the API, and names that libc or the C++ runtime has too.
 check_exports() {
     local libc exported
     libc=$(nm -D --defined-only -j "$(cc -print-file-name=libc.so.6)" | sed 's/@.*//' | sort -u)
@@ -22,7 +22,7 @@ check_exports() {
     same 'the exports of libweft.a' "$(nm -g --defined-only -j "$1/lib/libweft.a" |
         grep -v '^$\|:$' | sort)" "$exported"
     same 'exports that are neither API nor hooks' \
-        "$(grep -v '^weft_[a-z]' <<<"$exported" | comm -23 - <(echo "$libc"))" ''
+        "$(grep -v '^weft_[a-z]\|^__cxa_guard_' <<<"$exported" | comm -23 - <(echo "$libc"))" ''
     same 'the API in the headers and the library' "$(grep '^weft_' <<<"$exported")" "$(
         cc -E -P -I"$1/include" "$1/include/weft/weft.h" | grep -v '^typedef' |
             grep -oP '\bweft_\w+(?=\()|^extern .*\b\Kweft_\w+(?=;)' | sort -u
@@ -83,6 +83,12 @@ for compiler in 'cc -std=c11' 'g++ -std=c++11 -x c++'; do
         "$scratch"/alone-*.c
 done
 passed 'each header stands alone in C11 and C++11'
+
+for call in 'weft_mutex_lock(0)' 'weft_mutex_lock_until(0, 0)' 'weft_semaphore_acquire(0)'; do
+    refuses 'unused-result' cc -Werror -c -include weft/weft.h -I"$scratch/plain/include" \
+        -o /dev/null -x c - <<<"void f(void) { $call; }"
+done
+passed 'ignoring the result of a lock draws a warning'
 
 odd="$scratch/Ann's #1 prefix"
 quietly make -C "$unpacked" install PREFIX="$odd/"

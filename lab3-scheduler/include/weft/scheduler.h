@@ -1,6 +1,7 @@
 /* The scheduler: N worker threads run M tasks, each task on a fiber.
  *
- * - A task is never preempted. It runs until it ends, yields or parks.
+ * - A task is never preempted. It runs until it ends, yields or parks. With lab 6's hooks, that can
+ *   also happen in a call of libc's, but only in one that could have waited on a thread.
  * - A task that has started stays on its worker's thread.
  * - On one worker and at one priority, tasks run first in, first out, in the order in which they
  *   were submitted, yielded or were woken.
