@@ -121,7 +121,7 @@ plan:
 	$(info library=$(call library_sources,$(STAGE),$(FROM)))
 	$(info added=$(call added_among,$(call library_sources,$(STAGE),$(FROM))))
 	$(info harness=$(HARNESS_SOURCES) $(if $(IS_EXPLORED),$(EXPLORER_SOURCES)))
-	$(info tests=$(filter-out $(UNGRADED_TESTS),$(call files,$(STAGE)/tests,$(if $(IS_EXPLORED),explore_)*.c)))
+	$(info tests=$(filter-out $(UNGRADED_TESTS),$(call files,$(STAGE)/tests,$(if $(IS_EXPLORED),*explore_)*.c)))
 	$(info own_tests=$(call files,$(STAGE)/$(FROM),test_*.c))
 	$(info compile=$(CC) $(ALL_CFLAGS) $(call stage_includes,$(STAGE)))
 	$(info link=$(LINK) $(link_$(VARIANT)))

@@ -3,6 +3,7 @@
 #include "explorer.h"
 
 #include <semaphore.h>
+#include <stdio.h>
 #include <string.h>
 #include <threads.h>
 
@@ -241,5 +242,12 @@ STAND_IN(void, call_once, once_flag *once, void (*function)(void))
 }
 
 // ---- Those that order threads, and are not modelled ---------------------------------------------
+
+STAND_IN(void, flockfile, FILE *file)
+{
+    if (explorer_self)
+        explorer_give_up();
+    REAL(flockfile)(file);
+}
 
 MODELLED(pthread_barrier_wait, (pthread_barrier_t * barrier), (barrier), explorer_give_up(), 0)
