@@ -72,8 +72,9 @@ struct event {
 struct run {
     struct schedule schedule;
     bool is_traced, is_unmodelled, has_ended;
-    volatile unsigned long progress;
-    volatile pid_t running; // the kernel's id for the thread that holds the baton
+    volatile unsigned long progress; // in steps
+    unsigned long last_length;       // of the schedule before this one
+    volatile pid_t running;          // the kernel's id for the thread that holds the baton
     char names[MAX_THREADS][32];
     unsigned event_count; // the last MAX_EVENTS are kept
     struct event events[MAX_EVENTS];
@@ -155,10 +156,10 @@ _Noreturn void explorer_run_scenario(void (*scenario)(void));
 
 void policy_begin(void);
 void policy_next_round(void);
+void policy_step(void);
 void policy_admit(struct thread *thread);
 uint64_t policy_fixed_random(uint64_t purpose); // the same in a replay
 // Bit sets of threads. Each returns a thread's index, or -1 for none.
-bool policy_interrupts(void);
 bool policy_lets_time_pass(void);
 int policy_wakes_spuriously(unsigned waiting);
 int policy_runs(unsigned runnable, int usual, bool gives_way);

@@ -9,7 +9,8 @@
 enum {
     CALLERS_IN_A_SITE = 3,
     VISIT_COUNTERS = 4096,
-    MOST_SPURIOUS_WAKES = 3,
+    SITES_FOR_EACH_SPURIOUS = 6,
+    MOST_SPURIOUS_WAKES = 6,
     MOST_JUMPS_IN_TIME = 8
 };
 
@@ -47,7 +48,13 @@ static int any_of(unsigned threads)
 void policy_next_round(void)
 {
     round_salt++;
-    sites_for_each_chosen = (round_salt > 1 ? 1u : 2u) << below(round_salt > 1 ? 3 : 5);
+    // A short scenario needs more of its sites chosen, or most schedules would preempt nowhere.
+    unsigned densities = 1;
+    while (densities < 6 && 6u << densities < explorer_run->last_length)
+        densities++;
+    sites_for_each_chosen = 1u << (round_salt > 1  ? below(3)
+                                   : densities > 4 ? 1 + below(densities - 1)
+                                                   : below(densities));
     chooses_steps = below(5) == 0;
     delays_stores = below(2);
     lowest_priority = spurious_wakes = jumps_in_time = 0;
@@ -114,34 +121,35 @@ static void arrive(struct thread *self)
     self->visit = visits[mix(hash + (unsigned)self->index) % VISIT_COUNTERS]++;
 }
 
-bool policy_interrupts(void)
+void policy_step(void)
 {
-    arrive(explorer_self);
-    if (schedule->mode != RECORDED)
-        return true;
-    bool is_chosen = policy_fixed_random(explorer_self->site) % sites_for_each_chosen == 0;
+    struct thread *self = explorer_self;
+    arrive(self);
+    bool is_chosen = policy_fixed_random(self->site) % sites_for_each_chosen == 0;
     is_preempting = chooses_steps ? below(2 * sites_for_each_chosen) == 0 : is_chosen && below(2);
-    const struct thread *self = explorer_self;
     is_preempting &= self->step_kind != MINOR || below(8) == 0;
     // A delayed store matters if a load has overtaken it, and another thread looks before it
     // arrives.
     is_preempting |= delays_stores && self->step_kind != ONLY_LOADS &&
                      self->has_loaded_since_store && atomics_has_delayed_stores() && below(3) == 0;
-    return is_preempting;
 }
 
 bool policy_lets_time_pass(void)
 {
-    bool passes = jumps_in_time < MOST_JUMPS_IN_TIME && below(2) == 0;
+    bool passes = is_preempting && jumps_in_time < MOST_JUMPS_IN_TIME && below(2) == 0;
     jumps_in_time += passes;
     return chosen(TIME_PASSES, 1, passes ? 0 : -1) == 0;
 }
 
 int policy_wakes_spuriously(unsigned waiting)
 {
-    bool wakes = spurious_wakes < MOST_SPURIOUS_WAKES && below(6) == 0;
+    struct thread *thread = &explorer_threads[any_of(waiting)];
+    bool is_chosen = policy_fixed_random(thread->site) % SITES_FOR_EACH_SPURIOUS == 1;
+    bool wakes = spurious_wakes < MOST_SPURIOUS_WAKES &&
+                 (is_chosen ? below(4) == 0 : is_preempting && below(8) == 0);
     spurious_wakes += wakes;
-    return chosen(WAKE_SPURIOUSLY, waiting, wakes ? any_of(waiting) : -1);
+    is_preempting |= wakes && below(2);
+    return chosen(WAKE_SPURIOUSLY, waiting, wakes ? thread->index : -1);
 }
 
 int policy_runs(unsigned runnable, int usual, bool gives_way)

@@ -153,8 +153,8 @@ static void reschedule(bool gives_way)
     if (++steps > MOST_STEPS)
         fail_to_finish("never finishes (livelock)",
                        "Threads keep running, and every thread has had many turns.");
-    if (policy_interrupts())
-        interrupt();
+    policy_step();
+    interrupt();
     unsigned runnable = runnable_threads();
     if (!runnable)
         runnable = end_standstill();
@@ -265,6 +265,8 @@ int explorer_wake(const void *object, int most)
 void explorer_end_thread(void)
 {
     struct thread *self = explorer_self;
+    if (atomics_has_delayed_stores())
+        explorer_step(self->at);
     atomics_publish_stores();
     races_release(self);
     trace_event(self->at, "ends", "");

@@ -86,6 +86,8 @@ static void forget_last_run(void)
     *report->verdict = *report->message = *report->note = *report->waiting_for = '\0';
     explorer_run->has_ended = explorer_run->is_unmodelled = false;
     explorer_run->running = 0;
+    explorer_run->last_length = explorer_run->progress;
+    explorer_run->progress = 0;
     memset(explorer_run->names, 0, sizeof explorer_run->names);
 }
 
@@ -269,6 +271,7 @@ void explorer_test(const struct harness_test *test, bool is_served)
                                : count;
     if (getenv("WEFT_FAILURE_RATE"))
         print_failure_rate(count);
+    explorer_run->progress = 0;
     for (uint64_t seed = 0; seed < count && !explorer_run->is_unmodelled; seed++) {
         struct ending ending = try_seed(seed);
         if (ending.has_failed)
