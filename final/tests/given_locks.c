@@ -168,7 +168,8 @@ static void make_rwlock(void)
     CHECK_OK(pthread_rwlockattr_setkind_np(&attributes, preference));
     CHECK_OK(pthread_rwlockattr_setpshared(&attributes, sharing));
     CHECK_OK(pthread_rwlock_init(&rwlock, &attributes));
-    balance = readers = 0;
+    balance = 0;
+    readers = 0;
 }
 
 SIDE_BY_SIDE(readers_hold_an_rwlock_together, make_rwlock, 4)

@@ -177,7 +177,8 @@ static void make_barrier(void)
     barrier = malloc(sizeof *barrier);
     CHECK_EQ(pthread_barrier_init(barrier, NULL, 0), EINVAL);
     CHECK_OK(pthread_barrier_init(barrier, NULL, PARTY));
-    arrivals = leaders = 0;
+    arrivals = 0;
+    leaders = 0;
 }
 
 SIDE_BY_SIDE(a_barrier_holds_everybody_and_has_one_leader, make_barrier, PARTY)
