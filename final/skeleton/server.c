@@ -1,6 +1,7 @@
 /* The accept loop. <weft/server.h> has the full contract. This file uses only what any program
  * could: libc's calls, which are hooked, and Weft's public headers. */
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 

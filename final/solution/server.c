@@ -1,6 +1,7 @@
 /* The accept loop. <weft/server.h> has the full contract. This file uses only what any program
  * could: libc's calls, which are hooked, and Weft's public headers. */
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -45,6 +46,10 @@ static int start_connection(const connection *details)
 
 static bool is_listening(int fd)
 {
+    /* A Unix socket that has been shut down still claims to listen. */
+    struct pollfd state = {.fd = fd, .events = POLLRDHUP};
+    if (poll(&state, 1, 0) > 0 && (state.revents & POLLRDHUP))
+        return false;
     int listening = 0;
     socklen_t size = sizeof listening;
     return getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) == 0 && listening;
