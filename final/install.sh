@@ -40,7 +40,7 @@ libdir=\${prefix}/lib
 Name: Weft
 Description: $1
 Version: $VERSION
-Cflags: -I\${includedir} -pthread
+Cflags: -I\${includedir} -pthread -fstack-clash-protection
 Libs: $2 -pthread
 END
 }
