@@ -1,5 +1,6 @@
 /* A scheduler whose creator is waiting for it to stop is deadlocked if every worker sleeps with
- * nothing pending, and the process has no other thread that could wake one.
+ * nothing pending, and the process has no other thread that could wake one, and no signal
+ * handler that could.
  *
  * A worker that goes to sleep with nothing pending marks itself as stalled, and looks a little
  * later. If some other thread is in the way it looks again, at ever longer intervals, since that
@@ -12,6 +13,7 @@
 
 #include "handle.h"
 #include "helpers.h"
+#include "hooks/interrupt.h"
 #include "hooks/thread_owned.h"
 #include "observe.h"
 #include "select.h"
@@ -86,7 +88,8 @@ static bool is_deadlocked(weft_scheduler *scheduler)
     bool stopping = scheduler->stopping;
     weft__unlock(&scheduler->lock);
     uint64_t before = stopping ? survey(scheduler) : 0;
-    return before && !has_other_threads(scheduler) && survey(scheduler) == before;
+    return before && !has_other_threads(scheduler) && !weft__handles_outside_signal() &&
+           survey(scheduler) == before;
 }
 
 static void declare(weft_scheduler *scheduler)
@@ -130,6 +133,7 @@ static void abandon_task(weft__task *task, void *unused)
         fiber->state = WEFT_FIBER_TERM;
     task->extension.once = NULL;
     free(task->extension.locals);
+    free(task->extension.key_values);
     weft__handle_end(task, -EDEADLK);
     task->fn = NULL;
     weft__count(&waiter->worker->finished);

@@ -3,6 +3,8 @@
 
 #include "handle.h"
 #include "hooks/thread_owned.h"
+#include "hooks/thread_state.h"
+#include "local.h"
 #include "submission.h"
 #include "task_pool.h"
 
@@ -71,8 +73,13 @@ void weft__job_abandon(weft__job *job, int error)
 
 void weft__on_task_end(weft__task *task)
 {
-    weft__locals_end(&task->extension.locals);
+    /* A destructor of either kind may set a value of the other. */
+    for (int round = 0; round < 2; round++) {
+        weft__locals_end(&task->extension.locals);
+        weft__key_values_end(&task->extension.key_values);
+    }
     weft__drop_holds(task);
+    weft__thread_state_end();
     weft__handle_end(task, 0);
 }
 

@@ -29,7 +29,4 @@ void weft__handle_end(weft__task *task, int error);
 /* handle.c: gives up on a job that could not start. */
 void weft__job_abandon(weft__job *job, int error);
 
-/* local.c: runs the destructors of the calling task's values, and frees their array. */
-void weft__locals_end(struct weft__locals **values);
-
 #endif

@@ -1,4 +1,6 @@
 /* Making another worker stand still, so that its tasks can be looked at. */
+#include "libc.h"
+
 #include <execinfo.h>
 #include <signal.h>
 #include <unistd.h>
@@ -63,7 +65,7 @@ static bool interrupt(const weft__worker *worker)
                              .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     struct sigaction previous;
     stuck_count = 0;
-    sigaction(BORROWED_SIGNAL, &ours, &previous);
+    WEFT__LIBC(sigaction)(BORROWED_SIGNAL, &ours, &previous);
     WEFT__SYSCALL(SYS_tgkill, getpid(), worker->extension.thread_id, BORROWED_SIGNAL);
     for (int looks = 0; stuck_count == 0 && looks < GIVE_UP_AFTER; looks++)
         pause_briefly();

@@ -1,8 +1,10 @@
+#include <errno.h>
 #include <stdlib.h>
 
 #include <weft/local.h>
 
-#include "handle.h"
+#include "local.h"
+#include "task.h"
 #include "thread_exit.h"
 
 enum {
@@ -16,13 +18,7 @@ static struct {
     _Atomic weft_fn destructor;
 } keys[WEFT_MAX_LOCALS];
 
-typedef struct weft__locals {
-    size_t count;
-    struct slot {
-        uint64_t id;
-        void *value;
-    } slots[];
-} locals;
+typedef struct weft__locals locals;
 
 static WEFT__THREAD_LOCAL locals *thread_locals;
 static WEFT__THREAD_LOCAL weft__exit_hook thread_exit;
@@ -55,10 +51,7 @@ static locals **own_locals(void)
 
 void *weft_local_get(weft_local key)
 {
-    const locals *own = *own_locals();
-    size_t slot = key.id % WEFT_MAX_LOCALS;
-    return own && slot < own->count && own->slots[slot].id == key.id ? own->slots[slot].value
-                                                                     : NULL;
+    return weft__locals_get(*own_locals(), key.id % WEFT_MAX_LOCALS, key.id);
 }
 
 static void end_thread(void)
@@ -66,21 +59,18 @@ static void end_thread(void)
     weft__locals_end(&thread_locals);
 }
 
-static int make_room(locals **own, size_t count)
+int weft__locals_set(locals **own, size_t slot, uint64_t id, void *value)
 {
     size_t had = *own ? (*own)->count : 0;
-    if (count <= had)
-        return 0;
-    if (weft__here.task)
-        weft__here.task->extension.used = true;
-    else if (weft__at_thread_exit(&thread_exit, end_thread))
-        return -ENOMEM;
-    locals *grown = realloc(*own, sizeof *grown + count * sizeof(struct slot));
-    if (!grown)
-        return -ENOMEM;
-    memset(&grown->slots[had], 0, (count - had) * sizeof(struct slot));
-    grown->count = count;
-    *own = grown;
+    if (slot >= had) {
+        locals *grown = realloc(*own, sizeof *grown + (slot + 1) * sizeof(weft__local_slot));
+        if (!grown)
+            return -ENOMEM;
+        memset(&grown->slots[had], 0, (slot - had) * sizeof(weft__local_slot));
+        grown->count = slot + 1;
+        *own = grown;
+    }
+    (*own)->slots[slot] = (weft__local_slot){id, value};
     return 0;
 }
 
@@ -89,21 +79,21 @@ int weft_local_set(weft_local key, void *value)
     size_t slot = key.id % WEFT_MAX_LOCALS;
     if (!key.id || keys[slot].id != key.id)
         return -EINVAL;
-    locals **own = own_locals();
-    int error = make_room(own, slot + 1);
-    if (!error)
-        (*own)->slots[slot] = (struct slot){key.id, value};
-    return error;
+    if (weft__here.task)
+        weft__here.task->extension.used = true;
+    else if (weft__at_thread_exit(&thread_exit, end_thread))
+        return -ENOMEM;
+    return weft__locals_set(own_locals(), slot, key.id, value);
 }
 
 /* A destructor may set values, which can move the array. */
-static bool run_destructors(locals **own)
+static bool run_destructors(locals **own, weft__destructor_finder *find)
 {
     bool any = false;
     for (size_t i = 0; i < (*own)->count; i++) {
-        struct slot slot = (*own)->slots[i];
-        weft_fn destructor = keys[i].destructor;
-        if (slot.value && destructor && keys[i].id == slot.id) {
+        weft__local_slot slot = (*own)->slots[i];
+        weft_fn destructor = slot.value ? find(i, slot) : NULL;
+        if (destructor) {
             (*own)->slots[i].value = NULL;
             destructor(slot.value);
             any = true;
@@ -112,10 +102,23 @@ static bool run_destructors(locals **own)
     return any;
 }
 
-void weft__locals_end(locals **values)
+void weft__locals_destroy(locals **values, weft__destructor_finder *find)
 {
-    for (int round = 0; *values && round < DESTRUCTOR_ROUNDS && run_destructors(values); round++)
+    if (!*values)
+        return;
+    for (int round = 0; round < DESTRUCTOR_ROUNDS && run_destructors(values, find); round++)
         continue;
     free(*values);
     *values = NULL;
+}
+
+static weft_fn find_destructor(size_t index, weft__local_slot slot)
+{
+    weft_fn destructor = keys[index].destructor;
+    return keys[index].id == slot.id ? destructor : NULL;
+}
+
+void weft__locals_end(locals **values)
+{
+    weft__locals_destroy(values, find_destructor);
 }

@@ -1,9 +1,12 @@
 /* The thread behind the watchdog and the dump signal. It exists only while one of them is on. */
+#include "libc.h"
+
 #include <inttypes.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <unistd.h>
 
+#include "at_fork.h"
 #include "observe.h"
 #include "sys.h"
 
@@ -134,7 +137,7 @@ static int catch_only(int number)
                      theirs = {0};
     if (number == dump_signal)
         return 0;
-    if (number && sigaction(number, &ours, &theirs))
+    if (number && WEFT__LIBC(sigaction)(number, &ours, &theirs))
         return -EINVAL;
     if (dump_signal)
         sigaction(dump_signal, &previous_action, NULL);
@@ -165,7 +168,7 @@ static void forget_thread(void)
 
 __attribute__((constructor)) static void forget_thread_after_fork(void)
 {
-    pthread_atfork(NULL, NULL, forget_thread);
+    weft__at_fork(NULL, NULL, forget_thread);
 }
 
 __attribute__((destructor)) static void end_thread(void)

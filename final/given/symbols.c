@@ -75,6 +75,29 @@ static void find_table(image *file, const void *loaded_at)
     }
 }
 
+static void open_image(image *file, const char *path, const void *loaded_at)
+{
+    map_file(file, *path ? path : "/proc/self/exe");
+    if (file->bytes)
+        find_table(file, loaded_at);
+}
+
+uintptr_t weft__function_in_file(const char *path, const void *loaded_at, const char *name)
+{
+    image file = {0};
+    open_image(&file, path, loaded_at);
+    uintptr_t offset = 0;
+    for (size_t i = 0; i < file.count && !offset; i++) {
+        const ElfW(Sym) *entry = &file.table[i];
+        if (entry->st_shndx != SHN_UNDEF && entry->st_name < file.names_size &&
+            strcmp(file.names + entry->st_name, name) == 0)
+            offset = entry->st_value;
+    }
+    if (file.bytes)
+        munmap(file.bytes, file.size);
+    return offset;
+}
+
 static const image *file_of(weft__symbols *symbols, const struct link_map *object,
                             const void *loaded_at)
 {
@@ -86,9 +109,7 @@ static const image *file_of(weft__symbols *symbols, const struct link_map *objec
         return NULL;
     image *file = &symbols->files[symbols->file_count++];
     file->object = object;
-    map_file(file, *object->l_name ? object->l_name : "/proc/self/exe");
-    if (file->bytes)
-        find_table(file, loaded_at);
+    open_image(file, object->l_name, loaded_at);
     return file;
 }
 

@@ -21,4 +21,7 @@ void weft__symbols_destroy(weft__symbols *symbols);
 /* The strings last as long as `symbols`. */
 weft__symbol weft__symbol_at(weft__symbols *symbols, const void *address);
 
+/* The offset of a function in a loaded file ("" is the program), or 0 if it is not listed there. */
+uintptr_t weft__function_in_file(const char *path, const void *loaded_at, const char *name);
+
 #endif

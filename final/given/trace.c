@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "at_fork.h"
 #include "observe.h"
 #include "sys.h"
 
@@ -81,7 +82,7 @@ static void leave_file_alone(void)
 
 __attribute__((constructor)) static void leave_file_alone_after_fork(void)
 {
-    pthread_atfork(NULL, NULL, leave_file_alone);
+    weft__at_fork(NULL, NULL, leave_file_alone);
 }
 
 __attribute__((format(printf, 2, 3))) static void append(trace *trace, const char *format, ...)

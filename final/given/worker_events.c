@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "hooks/thread_owned.h"
+#include "hooks/thread_state.h"
 #include "observe.h"
 
 /* The caller of weft_run gets its CPUs back afterwards. 8,192 is the most that Linux supports. */
@@ -44,6 +45,8 @@ void weft__on_worker_start(weft__worker *worker)
         pin(worker);
     weft__trace_start(worker);
     weft__table_add_worker(worker);
+    worker->extension.pthread = pthread_self();
+    weft__save_callers_state(worker);
 }
 
 void weft__on_worker_stop(weft__worker *worker)
@@ -53,6 +56,7 @@ void weft__on_worker_stop(weft__worker *worker)
     weft__table_remove_worker(worker);
     weft__free_holds();
     unpin(worker);
+    weft__restore_callers_state(worker);
 }
 
 weft_time weft__on_sleep(weft__worker *worker)

@@ -58,19 +58,19 @@ TASK(use_the_shared_stack)
     return boxed(-ECANCELED);
 }
 
-/* Only numbers are looked up, so no name server is asked. */
+/* No name server is asked. An address in short form is not known for a number in advance, and so
+ * goes to a helper. */
 TASK(resolve_into_locals)
 {
-    char node[] = "127.0.0.1", service[] = "80", host[64], port[8], room[1024];
-    struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_family = AF_INET},
-                    *found;
+    char node[] = "127.1", service[] = "80", host[64], port[8], room[1024];
+    struct addrinfo hints = {.ai_family = AF_INET}, *found;
     int status = getaddrinfo(node, service, &hints, &found);
     if (status)
         return boxed(status == EAI_SYSTEM ? -errno : status);
     CHECK_OK(getnameinfo(found->ai_addr, found->ai_addrlen, host, sizeof host, port, sizeof port,
                          NI_NUMERICHOST | NI_NUMERICSERV));
     freeaddrinfo(found);
-    CHECK_STR_EQ(host, node);
+    CHECK_STR_EQ(host, "127.0.0.1");
     CHECK_STR_EQ(port, service);
 
     struct hostent entry, *result;
@@ -94,7 +94,7 @@ static int slow_getaddrinfo(const char *node, const char *service, const struct 
                             struct addrinfo **found)
 {
     block_until_released(NULL);
-    CHECK_STR_EQ(node, "127.0.0.1");
+    CHECK_STR_EQ(node, "127.1");
     return libcs_getaddrinfo(node, service, hints, found);
 }
 

@@ -2,12 +2,12 @@
  * would leave more holes than the kernel's vm.max_map_count allows, and munmap itself would fail.
  */
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "annotate.h"
+#include "at_fork.h"
 #include "guard.h"
 #include "list.h"
 #include "lock.h"
@@ -51,7 +51,7 @@ static void unlock_slabs(void)
 /* A child must not inherit the lock from a thread that it does not have. */
 __attribute__((constructor)) static void hold_lock_across_fork(void)
 {
-    pthread_atfork(lock_slabs, unlock_slabs, unlock_slabs);
+    weft__at_fork(lock_slabs, unlock_slabs, unlock_slabs);
 }
 
 static uint64_t all_slots(const slab *slab)
@@ -59,17 +59,22 @@ static uint64_t all_slots(const slab *slab)
     return UINT64_MAX >> (MAX_SLOTS - slab->slots);
 }
 
+/* With the lock held, except during malloc and free: a fork takes the allocator's locks first. */
 static slab *create_slab(size_t slot_size)
 {
     size_t slots = MAX_SLAB_SIZE / slot_size;
     slots = slots > MAX_SLOTS ? MAX_SLOTS : slots + (slots == 0);
+    unlock_slabs();
     slab *slab = malloc(sizeof *slab);
+    lock_slabs();
     if (!slab)
         return NULL;
     char *start = mmap(NULL, slots * slot_size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (start == MAP_FAILED) {
+        unlock_slabs();
         free(slab);
+        lock_slabs();
         return NULL;
     }
     /* One huge page would commit a dozen whole stacks at the first touch. */
@@ -131,12 +136,13 @@ void weft__pages_unmap(const weft__pages *pages)
     slab->free_slots |= UINT64_C(1) << slot;
     slab->dirty_slots |= (uint64_t)unmapping_many << slot;
     /* munmap can fail at the limit on mappings. The slab then stays for reuse. */
-    if (slab->free_slots == all_slots(slab) &&
-        munmap(slab->start, slab->slots * slab->slot_size) == 0) {
+    bool gone = slab->free_slots == all_slots(slab) &&
+                munmap(slab->start, slab->slots * slab->slot_size) == 0;
+    if (gone)
         weft__list_remove(&with_room, &slab->link);
-        free(slab);
-    }
     unlock_slabs();
+    if (gone)
+        free(slab);
 }
 
 static void clean(slab *slab)

@@ -10,6 +10,10 @@
 DEFAULT unsigned weft__default_workers(void) { return weft_cpu_count(); }
 DEFAULT void weft__on_worker_start(weft__worker *worker) {}
 DEFAULT void weft__on_worker_stop(weft__worker *worker) {}
+DEFAULT void weft__on_first_task(weft__task *task) {}
+DEFAULT void weft__on_dispatch(weft__worker *worker) {}
+DEFAULT void weft__on_placing_task(void) {}
+DEFAULT int weft__suspend_with_state(weft__task *task) { return 0; }
 DEFAULT weft_time weft__on_sleep(weft__worker *worker) { return WEFT_NEVER; }
 DEFAULT void weft__on_wake(weft__worker *worker) {}
 DEFAULT bool weft__observe_turn(weft__worker *worker) { return false; }
@@ -22,5 +26,9 @@ DEFAULT bool weft__slice_is_over(void) { return false; }
 DEFAULT bool weft__is_busy_waiting(void) { return false; }
 DEFAULT void weft__spare_calls(unsigned count) {}
 DEFAULT void weft__never_park_on(pthread_mutex_t *mutex) {}
+DEFAULT void weft__on_run(void) {}
+DEFAULT void weft__on_signal(int number) {}
+DEFAULT void weft__interruptible_begin(bool restarts) {}
+DEFAULT bool weft__interruptible_end(void) { return false; }
 // NOLINTEND(misc-unused-parameters)
 // clang-format on

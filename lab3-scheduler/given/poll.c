@@ -46,6 +46,7 @@ static weft_time do_housework(weft__worker *worker);
 static void dispatch(weft__worker *worker)
 {
     weft__driver *driver = worker->driver;
+    weft__on_dispatch(worker);
     driver->kind->dispatch(driver);
     /* Cleared first, so that what another thread adds meanwhile is not missed. */
     worker->expects_events = false;

@@ -20,8 +20,10 @@ bool weft__admit_visitor(weft_scheduler *scheduler)
 
 WEFT__HOT void weft__enqueue_any(weft__worker *worker, weft__job *job)
 {
-    if (job->fn && worker->scheduler->count > 1)
+    if (job->fn && worker->scheduler->count > 1) {
         atomic_fetch_add_explicit(&worker->assigned, 1, memory_order_relaxed);
+        weft__on_placing_task();
+    }
     if (job->priority != WEFT__NORMAL && !worker->has_priorities)
         worker->has_priorities = true;
     weft__runq *queue = worker->queues[job->priority];

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "registry.h"
+#include "signal_mask.h"
 #include "task_pool.h"
 #include "worker_private.h"
 
@@ -122,6 +123,7 @@ int weft_scheduler_create(weft_scheduler **out, const weft_scheduler_options *op
     memset(scheduler, 0, size);
     scheduler->options = *options;
     scheduler->count = count;
+    scheduler->signal_mask = weft__programs_mask();
     scheduler->jobs.depot = &scheduler->depot;
     int error = build(scheduler);
     if (error) {

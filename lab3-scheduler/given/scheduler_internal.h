@@ -96,10 +96,11 @@ struct weft_scheduler {
     weft_fiber *caller_fiber; /* with use_caller: worker 0's scheduling fiber */
 
     /* Any thread. */
-    weft__link link;                 /* in the registry, under its lock */
-    atomic_int failure;              /* set by final if it has to give up on the tasks */
-    atomic_uint starving;            /* workers with starved jobs */
-    _Atomic(weft__worker *) watcher; /* see balance.c */
+    weft__link link;                      /* in the registry, under its lock */
+    atomic_int failure;                   /* set by final if it has to give up on the tasks */
+    atomic_uint starving;                 /* workers with starved jobs */
+    _Atomic(weft__worker *) watcher;      /* see balance.c */
+    _Atomic weft__signal_set signal_mask; /* what its tasks start with: see signal_mask.h */
     WEFT__OWN_LINE weft__job_depot depot;
     weft__mutex join_lock;
 
@@ -116,10 +117,16 @@ struct weft_scheduler {
 
 /* Each thread's own. */
 typedef struct weft__thread_state {
-    weft__worker *worker; /* NULL unless the thread is working */
-    weft__task *task;     /* NULL outside a task */
-    uint64_t last_ticket; /* for park: it only ever rises */
-    unsigned next_choice; /* for placement */
+    weft__worker *worker;   /* NULL unless the thread is working */
+    weft__task *task;       /* NULL outside a task */
+    uint64_t last_ticket;   /* for park: it only ever rises */
+    unsigned next_choice;   /* for placement */
+    unsigned changed_state; /* for final: what the running task has changed about the thread */
+    struct {
+        weft__signal_set held;         /* blocked because this is one of Weft's threads */
+        weft__signal_set also_blocked; /* of those, blocked by the running code too */
+        weft__signal_set awaited;      /* given to signalfd or sigwait on this thread */
+    } signals;
 } weft__thread_state;
 
 extern WEFT__THREAD_LOCAL weft__thread_state weft__here;

@@ -72,6 +72,8 @@ void weft__task_main(void *arg)
 {
     weft__task *task = arg;
     weft__worker *worker = task->waiter.worker;
+    if (worker->started == 1)
+        weft__on_first_task(task);
     for (;;) {
         call_function(worker, task);
         if (WEFT__UNLIKELY(task->extension.dedicated))
@@ -117,6 +119,8 @@ static void prefetch_frames(const weft__task *task)
 
 int weft__suspend_and_look(weft__task *task)
 {
+    if (WEFT__UNLIKELY(weft__here.changed_state))
+        return weft__suspend_with_state(task);
     weft__worker *worker = task->waiter.worker;
     weft__job *job = weft__poll_is_due(worker) ? NULL : weft__dequeue(worker);
     if (job && !job->fn)

@@ -1,4 +1,5 @@
 #include "waiter.h"
+#include "at_fork.h"
 
 #include "extension.h"
 
@@ -53,5 +54,5 @@ static void open_doors(void)
 
 __attribute__((constructor)) static void open_doors_after_fork(void)
 {
-    pthread_atfork(NULL, NULL, open_doors);
+    weft__at_fork(NULL, NULL, open_doors);
 }

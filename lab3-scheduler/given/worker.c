@@ -1,8 +1,9 @@
 /* A thread becomes a worker, and stops being one. */
 #include <errno.h>
-#include <pthread.h>
 
+#include "at_fork.h"
 #include "registry.h"
+#include "signal_mask.h"
 #include "task_pool.h"
 #include "worker_private.h"
 
@@ -29,7 +30,7 @@ static void resign_in_child(void)
 
 __attribute__((constructor)) static void resign_after_fork(void)
 {
-    pthread_atfork(NULL, NULL, resign_in_child);
+    weft__at_fork(NULL, NULL, resign_in_child);
 }
 
 static void publish_thread(weft__worker *worker, const weft__thread_state *state)
@@ -71,6 +72,7 @@ void weft__worker_thread(void *arg)
     if (!weft__visit_begin(worker->scheduler))
         return;
     weft__visit_end(worker->scheduler);
+    weft__here.signals.held = weft__real_mask(SIG_BLOCK, 0);
     work(worker, weft__work);
     weft__task_pool_empty(&worker->pool);
 }

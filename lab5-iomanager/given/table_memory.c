@@ -1,7 +1,7 @@
 #include <errno.h>
-#include <pthread.h>
 #include <sys/mman.h>
 
+#include "at_fork.h"
 #include "fd_table.h"
 
 /* At the start of each piece. Pieces are only ever added, so the list needs no lock. */
@@ -42,5 +42,5 @@ static void wipe(void)
 
 __attribute__((constructor)) static void wipe_after_fork(void)
 {
-    pthread_atfork(NULL, NULL, wipe);
+    weft__at_fork(NULL, NULL, wipe);
 }

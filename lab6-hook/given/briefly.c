@@ -4,7 +4,8 @@
 #include "call.h"
 
 #include <pthread.h>
-#include <signal.h>
+
+#include "signal_mask.h"
 
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid
@@ -36,7 +37,7 @@ static void claim_signal(void)
             continue;
         /* No SA_RESTART: the interruption is the point. */
         action = (struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_ONSTACK};
-        sigaction(number, &action, NULL);
+        WEFT__LIBC(sigaction)(number, &action, NULL);
         interrupt_signal = number;
         return;
     }
@@ -53,15 +54,13 @@ ssize_t weft__call_briefly(weft__call *call, ssize_t (*blocking)(weft__call *cal
     if (WEFT__SYSCALL(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) < 0)
         return ready ? blocking(call) : -EAGAIN;
 
-    sigset_t only, previous;
-    sigemptyset(&only);
-    sigaddset(&only, interrupt_signal);
-    pthread_sigmask(SIG_UNBLOCK, &only, &previous);
+    weft__signal_set only = weft__signal_bit(interrupt_signal);
+    bool was_blocked = weft__real_mask(SIG_UNBLOCK, only) & only;
     WEFT__SYSCALL(SYS_timer_settime, timer, 0, ready ? &when_ready : &when_not_ready);
     ssize_t result = blocking(call);
     WEFT__SYSCALL(SYS_timer_delete, timer);
-    if (sigismember(&previous, interrupt_signal))
-        pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (was_blocked)
+        weft__real_mask(SIG_BLOCK, only);
     /* If it is ready and still had to wait, it may never become "more ready" and make an event. */
     call->no_event = ready && result == -EINTR;
     return result == -EINTR ? -EAGAIN : result;

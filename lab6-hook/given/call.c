@@ -203,8 +203,13 @@ static WEFT__APART WEFT__HOT int wait_for_descriptor(weft__call *call)
                         weft__io_wait(call->driver, &call->ref, event, call->name, until));
 }
 
-int weft__call_wait(weft__call *call)
+static int wait_in_turn(weft__call *call)
 {
+    if (WEFT__UNLIKELY(call->interrupted)) {
+        if (call->line)
+            weft__line_leave(call, -EINTR);
+        return -EINTR;
+    }
     if (WEFT__UNLIKELY(weft__line_is_worth_it(call))) {
         int result = weft__line_wait(call);
         if (result != WEFT__FIRST_IN_LINE)
@@ -214,6 +219,18 @@ int weft__call_wait(weft__call *call)
     if (WEFT__UNLIKELY(call->line) && result != 0)
         weft__line_leave(call, result);
     return result;
+}
+
+/* signal(7) says which calls SA_RESTART restarts. As in the kernel, data that has come wins over a
+ * signal, so there is one more attempt. */
+int weft__call_wait(weft__call *call)
+{
+    weft__interruptible_begin(call->deadline == WEFT_NEVER && call->done == 0);
+    int result = wait_in_turn(call);
+    if (WEFT__LIKELY(!weft__interruptible_end()) || call->interrupted)
+        return result;
+    call->interrupted = true;
+    return result == -EINTR ? 0 : result;
 }
 
 static ssize_t attempt_poll(weft__call *call)

@@ -44,6 +44,7 @@ typedef struct weft__call {
     struct weft__line *line; /* see line.h */
     int saved_errno;
     unsigned waits;
+    bool interrupted; /* by a signal: there is one more attempt, and no more waits */
 } weft__call;
 
 /* A recvfrom or a sendto. */
@@ -76,6 +77,9 @@ extern WEFT__THREAD_LOCAL bool weft__hooks_off;
 
 /* 0 if the program's calls reach the hooks. Otherwise it says why not, and gives -ENOSYS. */
 int weft__check_hooks(void);
+
+/* weft_sleep_until for a hook: in the final stage, a signal may end it with -EINTR. */
+int weft__sleep_interruptibly(weft_time deadline);
 
 /* Ends the helper threads (<weft/blocking.h>), unless another scheduler's tasks are using them. */
 void weft__stop_helpers(void);
@@ -146,7 +150,7 @@ ssize_t weft__attempt(weft__call *call);
 weft_time weft__wait_limit(const weft__call *call);
 
 /* After an attempt's -EAGAIN: parks until another is worth making, and returns 0. Otherwise it
- * gives -ETIMEDOUT at call->deadline, or another error of weft_io_wait. */
+ * gives -ETIMEDOUT at call->deadline, -EINTR after a signal, or another error of weft_io_wait. */
 int weft__call_wait(weft__call *call);
 
 /* weft__call_begin for a call that receives or sends. It is also false for flags that never wait.

@@ -19,4 +19,7 @@ static inline bool weft__on_detour(void)
     return WEFT__UNLIKELY(weft__detour) && weft__still_on_detour();
 }
 
+/* Whether the program handles the signal. Weft installs its own handlers past the hook. */
+bool weft__has_programs_handler(int number);
+
 #endif

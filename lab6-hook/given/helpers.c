@@ -1,12 +1,13 @@
 /* The pool of helper threads. One lock guards it all: next to the work, it costs nothing. */
 #include "call.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include <weft/queue.h>
 
+#include "at_fork.h"
 #include "helpers.h"
+#include "signal_mask.h"
 
 enum {
     QUEUE_CAPACITY = 64
@@ -16,8 +17,9 @@ enum {
 typedef struct errand {
     weft_fn fn;
     void *arg;
-    weft_fn discard;  /* NULL if the caller has to stay */
-    int error_number; /* errno, on its way there and back */
+    weft_fn discard;       /* NULL if the caller has to stay */
+    int error_number;      /* errno, on its way there and back */
+    weft__signal_set mask; /* the caller's, for the threads and processes that fn starts */
 
     /* Guarded by the lock. */
     weft_token token;
@@ -36,11 +38,6 @@ typedef struct pool {
 static weft__mutex lock;
 static pool *current; /* NULL until it is needed, and from when it begins to stop */
 static WEFT__THREAD_LOCAL bool is_helper;
-
-bool weft__is_helper(void)
-{
-    return is_helper;
-}
 
 size_t weft__idle_helpers(void)
 {
@@ -66,7 +63,8 @@ static bool begin_errand(pool *pool, const errand *errand)
 static void end_errand(pool *pool, errand *errand)
 {
     weft__lock(&lock);
-    pool->errands--;
+    if (pool)
+        pool->errands--;
     errand->done = true;
     bool abandoned = errand->abandoned;
     if (!abandoned)
@@ -78,17 +76,36 @@ static void end_errand(pool *pool, errand *errand)
     }
 }
 
+static void run_errand(errand *errand)
+{
+    weft__here.signals.held = weft__real_mask(SIG_BLOCK, 0) & ~errand->mask;
+    weft__here.signals.also_blocked = 0;
+    errno = errand->error_number;
+    errand->fn(errand->arg);
+    errand->error_number = errno;
+}
+
+static int start_helper(weft_thread **out, weft_fn fn, void *arg)
+{
+    weft_thread_options options = {.name = "weft-helper", .block_signals = true};
+    return weft_thread_create(out, fn, arg, &options);
+}
+
+static void help_once(void *errand)
+{
+    is_helper = true;
+    run_errand(errand);
+    end_errand(NULL, errand);
+}
+
 static void help(void *arg)
 {
     pool *pool = arg;
     is_helper = true;
     for (void *item; weft_queue_pop(pool->queue, &item) == 0;) {
         errand *errand = item;
-        if (begin_errand(pool, errand)) {
-            errno = errand->error_number;
-            errand->fn(errand->arg);
-            errand->error_number = errno;
-        }
+        if (begin_errand(pool, errand))
+            run_errand(errand);
         end_errand(pool, errand);
     }
 }
@@ -112,8 +129,7 @@ static int add_helper_if_all_busy(pool *pool)
 {
     if (pool->errands < pool->thread_count || pool->thread_count == WEFT_BLOCKING_THREADS)
         return 0;
-    weft_thread_options options = {.name = "weft-helper", .block_signals = true};
-    int error = weft_thread_create(&pool->threads[pool->thread_count], help, pool, &options);
+    int error = start_helper(&pool->threads[pool->thread_count], help, pool);
     if (!error)
         pool->thread_count++;
     return pool->thread_count > 0 ? 0 : error;
@@ -139,25 +155,37 @@ static int await_errand(errand *errand, const char *reason)
     weft__waiter *self = weft__waiter_self();
     bool was_shielded = self->shielded;
     self->shielded |= !errand->discard;
-    int result;
-    do {
+    int result = 0;
+    while (!errand->done && (result == 0 || !errand->discard)) {
         errand->token = weft_park_prepare();
         weft__unlock(&lock);
         result = weft_park(reason);
         weft__lock(&lock);
-    } while (!errand->done && !errand->discard);
+    }
     self->shielded = was_shielded;
     errand->abandoned = !errand->done;
     return errand->done ? 0 : result;
 }
 
+static errand *new_errand(weft_fn fn, void *arg, weft_fn discard)
+{
+    int saved = errno;
+    errand *new = malloc(sizeof *new);
+    if (new)
+        *new = (errand){.fn = fn,
+                        .arg = arg,
+                        .discard = discard,
+                        .error_number = saved,
+                        .mask = weft__programs_mask()};
+    return new;
+}
+
 int weft__offload(weft_fn fn, void *arg, weft_fn discard, const char *reason)
 {
     int saved = errno;
-    errand *errand = malloc(sizeof *errand);
+    errand *errand = new_errand(fn, arg, discard);
     if (!errand)
         return -ENOMEM;
-    *errand = (struct errand){.fn = fn, .arg = arg, .discard = discard, .error_number = saved};
 
     weft__lock(&lock);
     int error = open_pool();
@@ -178,6 +206,25 @@ int weft__offload(weft_fn fn, void *arg, weft_fn discard, const char *reason)
             discard(arg);
     }
     errno = saved;
+    return error;
+}
+
+int weft__offload_alone(weft_fn fn, void *arg, const char *reason)
+{
+    errand *errand = new_errand(fn, arg, NULL);
+    if (!errand)
+        return -ENOMEM;
+    weft_thread *thread;
+    int error = start_helper(&thread, help_once, errand);
+    if (!error) {
+        weft__lock(&lock);
+        await_errand(errand, reason);
+        weft__unlock(&lock);
+        weft_thread_join(thread);
+    }
+    int error_number = errand->error_number;
+    free(errand);
+    errno = error_number;
     return error;
 }
 
@@ -230,5 +277,5 @@ static void start_afresh(void)
 
 __attribute__((constructor)) static void start_afresh_after_fork(void)
 {
-    pthread_atfork(NULL, NULL, start_afresh);
+    weft__at_fork(NULL, NULL, start_afresh);
 }

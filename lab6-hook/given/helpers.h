@@ -10,10 +10,11 @@
  * With a NULL `discard`, only a wait for room in the queue can be cancelled. */
 int weft__offload(weft_fn fn, void *arg, weft_fn discard, const char *reason);
 
+/* The same with a NULL `discard`, on a thread of its own. It is for a wait that only another
+ * process can end, and that would otherwise keep a helper from work that may be needed first. */
+int weft__offload_alone(weft_fn fn, void *arg, const char *reason);
+
 /* How many helpers there are, if none has work; otherwise 0. */
 size_t weft__idle_helpers(void);
-
-/* Whether the calling thread is a helper. */
-bool weft__is_helper(void);
 
 #endif

@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 #include <limits.h>
-#include <pthread.h>
+
+#include "at_fork.h"
 
 static weft__mutex marks_lock; /* held while entries are marked WEFT__IS_DRIVERS */
 
@@ -15,7 +16,7 @@ static void unlock_in_child(void)
 
 __attribute__((constructor)) static void unlock_after_fork(void)
 {
-    pthread_atfork(NULL, NULL, unlock_in_child);
+    weft__at_fork(NULL, NULL, unlock_in_child);
 }
 
 static void spare(int fd)

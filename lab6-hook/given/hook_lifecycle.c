@@ -8,6 +8,8 @@
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 
+#include "signal_mask.h"
+
 WEFT__HOOK int socketpair(int domain, int type, int protocol, int fds[2])
 {
     int result = WEFT__LIBC(socketpair)(domain, type, protocol, fds);
@@ -84,6 +86,8 @@ CREATOR_HOOK(timerfd_create, (clockid_t clock, int flags), (clock, flags))
 WEFT__HOOK int signalfd(int fd, const sigset_t *signals, int flags)
 {
     int result = WEFT__LIBC(signalfd)(fd, signals, flags);
+    if (result >= 0)
+        weft__here.signals.awaited |= weft__signal_set_of(signals);
     return fd == -1 ? note_new(result) : result;
 }
 

@@ -1,11 +1,11 @@
-/* open. Whatever had the new number is forgotten, and a FIFO is opened on a helper thread, because
+/* open. Whatever had the new number is forgotten, and a FIFO is opened on another thread, because
  * that waits for its other end. */
 #include "call.h"
 
 #include <stdarg.h>
 #include <sys/stat.h>
 
-#include <weft/blocking.h>
+#include "helpers.h"
 
 typedef struct opening {
     int folder;
@@ -33,7 +33,8 @@ static bool may_wait(const opening *it)
 static int open_in(int folder, const char *path, int flags, mode_t mode)
 {
     opening it = {folder, path, flags, mode, -1};
-    if (!weft__hooked() || !may_wait(&it) || weft_blocking(open_now, &it))
+    if (!weft__hooked() || weft__stack_is_shared() || !may_wait(&it) ||
+        weft__offload_alone(open_now, &it, "open"))
         open_now(&it);
     weft__forget(it.fd);
     return it.fd;

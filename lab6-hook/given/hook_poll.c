@@ -16,7 +16,7 @@ static int ask_poll(weft__question *question)
 static int poll_until(struct pollfd *fds, nfds_t count, const sigset_t *mask, weft_time deadline)
 {
     int saved = errno;
-    weft__question question = {"poll", ask_poll, fds, count, true, mask, deadline};
+    weft__question question = {"poll", ask_poll, fds, count, true, mask, deadline, false};
     return (int)weft__to_libc(weft__await_answer(&question), saved);
 }
 
@@ -61,7 +61,7 @@ static int epoll_until(int fd, struct epoll_event *events, int capacity, const s
     int saved = errno;
     struct pollfd set = {.fd = fd, .events = POLLIN};
     epoll_question question = {
-        {"epoll_wait", ask_epoll, &set, 1, false, deadline ? mask : NULL, deadline},
+        {"epoll_wait", ask_epoll, &set, 1, false, deadline ? mask : NULL, deadline, false},
         events,
         capacity};
     return (int)weft__to_libc(weft__await_answer(&question.question), saved);

@@ -3,50 +3,17 @@
 #include "call.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 
+#include "at_fork.h"
 #include "helpers.h"
-#include "process.h"
+#include "signal_mask.h"
 
 atomic_uint weft__epoch;
 
-/* Bit n - 1 is set if Weft's threads block signal n and the program does not. */
-static _Atomic uint64_t blocked_by_weft = UINT64_MAX;
-
-static WEFT__THREAD_LOCAL bool forking_from_wefts_thread;
-
-void weft__remember_signal_mask(void)
-{
-    if (weft__is_helper())
-        return;
-    uint64_t blocked = 0;
-    WEFT__SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
-    blocked_by_weft = ~blocked;
-}
-
-static bool on_wefts_thread(void)
-{
-    return weft__is_helper() || (weft__here.worker && weft__here.worker->thread);
-}
-
-static sigset_t mask_for_child(void)
-{
-    sigset_t mask;
-    pthread_sigmask(SIG_BLOCK, NULL, &mask);
-    for (int number = 1; number <= 64; number++) {
-        if (blocked_by_weft >> (number - 1) & 1 && sigismember(&mask, number) == 1)
-            sigdelset(&mask, number);
-    }
-    return mask;
-}
-
-static void take_childs_mask(void)
-{
-    sigset_t mask = mask_for_child();
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
-}
+/* Taken before a fork, since the child is no longer a worker. */
+static WEFT__THREAD_LOCAL weft__signal_set hidden_at_fork;
 
 /* Both before and after, because another thread may make a socket in between. */
 static void disown_descriptors(void)
@@ -54,23 +21,31 @@ static void disown_descriptors(void)
     weft__epoch++;
 }
 
+#define START_CHILD(call)                                     \
+    ({                                                        \
+        disown_descriptors();                                 \
+        __auto_type outcome = WEFT__WITH_PROGRAMS_MASK(call); \
+        disown_descriptors();                                 \
+        outcome;                                              \
+    })
+
 /* ---- fork and vfork ---- */
 
 static void before_fork(void)
 {
     disown_descriptors();
-    forking_from_wefts_thread = on_wefts_thread();
+    hidden_at_fork = weft__hidden_signals();
 }
 
 static void in_child(void)
 {
-    if (forking_from_wefts_thread)
-        take_childs_mask();
+    weft__here.signals.held = weft__here.signals.also_blocked = 0;
+    weft__real_mask(SIG_UNBLOCK, hidden_at_fork);
 }
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(before_fork, disown_descriptors, in_child);
+    weft__at_fork(before_fork, disown_descriptors, in_child);
 }
 
 /* A true vfork's child would run hooks on its parent's table, and return through this very frame.
@@ -82,57 +57,23 @@ WEFT__HOOK pid_t vfork(void)
 
 /* ---- posix_spawn ---- */
 
-static int spawn(__typeof__(&posix_spawn) libcs, pid_t *pid, const char *program,
-                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
-                 char *const arguments[], char *const environment[])
-{
-    /* glibc's attributes are plain data: they can be copied, and need no destroying. */
-    posix_spawnattr_t ours;
-    if (attributes)
-        ours = *attributes;
-    else
-        posix_spawnattr_init(&ours);
-    short flags;
-    posix_spawnattr_getflags(&ours, &flags);
-    if (on_wefts_thread() && !(flags & POSIX_SPAWN_SETSIGMASK)) {
-        sigset_t mask = mask_for_child();
-        posix_spawnattr_setsigmask(&ours, &mask);
-        posix_spawnattr_setflags(&ours, (short)(flags | POSIX_SPAWN_SETSIGMASK));
-    }
-    disown_descriptors();
-    int error = libcs(pid, program, actions, &ours, arguments, environment);
-    disown_descriptors();
-    return error;
-}
-
-#define SPAWN_HOOK(name)                                                                           \
-    WEFT__HOOK int name(                                                                           \
-        pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,                \
-        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
-    {                                                                                              \
-        return spawn(WEFT__LIBC(name), pid, program, actions, attributes, arguments, environment); \
+#define SPAWN_HOOK(name)                                                                         \
+    WEFT__HOOK int name(                                                                         \
+        pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,              \
+        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]) \
+    {                                                                                            \
+        return START_CHILD(                                                                      \
+            WEFT__LIBC(name)(pid, program, actions, attributes, arguments, environment));        \
     }
 
 SPAWN_HOOK(posix_spawn)
 SPAWN_HOOK(posix_spawnp)
+#if __GLIBC_PREREQ(2, 39)
+SPAWN_HOOK(pidfd_spawn)
+SPAWN_HOOK(pidfd_spawnp)
+#endif
 
-/* ---- system, popen and pclose. Their child can only get its mask from the calling thread. ---- */
-
-static sigset_t before_shell(void)
-{
-    sigset_t previous;
-    pthread_sigmask(SIG_BLOCK, NULL, &previous);
-    if (on_wefts_thread())
-        take_childs_mask();
-    disown_descriptors();
-    return previous;
-}
-
-static void after_shell(const sigset_t *previous)
-{
-    disown_descriptors();
-    pthread_sigmask(SIG_SETMASK, previous, NULL);
-}
+/* ---- system, popen and pclose ---- */
 
 typedef struct shell {
     const char *command;
@@ -143,9 +84,7 @@ typedef struct shell {
 static void run_command(void *arg)
 {
     shell *shell = arg;
-    sigset_t previous = before_shell();
-    shell->status = WEFT__LIBC(system)(shell->command);
-    after_shell(&previous);
+    shell->status = START_CHILD(WEFT__LIBC(system)(shell->command));
 }
 
 static void close_stream(void *arg)
@@ -164,7 +103,7 @@ static int wait_for_shell(weft_fn fn, shell job)
         *copy = job;
         copy->command = job.command ? memcpy(copy + 1, job.command, size) : NULL;
     }
-    if (copy && weft__offload(fn, copy, NULL, "waiting for a shell") == 0)
+    if (copy && weft__offload_alone(fn, copy, "waiting for a shell") == 0)
         job.status = copy->status;
     else
         fn(&job);
@@ -179,9 +118,7 @@ WEFT__HOOK int system(const char *command)
 
 WEFT__HOOK FILE *popen(const char *command, const char *mode)
 {
-    sigset_t previous = before_shell();
-    FILE *stream = WEFT__LIBC(popen)(command, mode);
-    after_shell(&previous);
+    FILE *stream = START_CHILD(WEFT__LIBC(popen)(command, mode));
     if (stream)
         weft__forget_stream(stream);
     return stream;

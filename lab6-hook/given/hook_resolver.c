@@ -1,8 +1,10 @@
 /* Name resolution. libc makes its socket calls from the inside, where no hook sees them, so the
  * whole look-up goes to a helper thread. Arguments and results travel through the heap, which lets
- * a cancelled caller leave. If no helper can be had, the worker does the look-up itself. */
+ * a cancelled caller leave. The worker does the look-up itself if it only converts numbers,
+ * which never waits, or if no helper can be had. */
 #include "call.h"
 
+#include <arpa/inet.h>
 #include <netdb.h>
 #include <stdlib.h>
 
@@ -13,6 +15,7 @@
 typedef struct lookup {
     void (*run)(struct lookup *lookup);
     struct addrinfo *found; /* getaddrinfo's; freed with the look-up unless it is taken */
+    bool is_numeric;
     int status;
     int h_error; /* h_errno, on its way there and back */
     char *unused_room;
@@ -44,6 +47,12 @@ static size_t size_of_text(const char *text)
     return text ? strlen(text) + 1 : 0;
 }
 
+static bool is_address(const char *text, int family)
+{
+    struct in6_addr unused;
+    return inet_pton(family, text, &unused) == 1;
+}
+
 static void free_lookup(void *arg)
 {
     lookup *lookup = arg;
@@ -63,7 +72,8 @@ static void run_lookup(void *arg)
 /* False, with errno set, if it was cancelled. The look-up is then no longer the caller's. */
 static bool perform(lookup *lookup, const char *reason)
 {
-    int error = weft__offload(run_lookup, lookup, free_lookup, reason);
+    int error =
+        lookup->is_numeric ? -ENOTSUP : weft__offload(run_lookup, lookup, free_lookup, reason);
     if (error == -ECANCELED) {
         errno = ECANCELED;
         return false;
@@ -95,6 +105,13 @@ static void find_addresses(lookup *base)
     base->status = WEFT__LIBC(getaddrinfo)(job->node, job->service, job->hints, &base->found);
 }
 
+static bool names_nothing(const char *node, const char *service, int flags)
+{
+    return (!node || (flags & AI_NUMERICHOST) || is_address(node, AF_INET) ||
+            is_address(node, AF_INET6)) &&
+           (!service || (flags & AI_NUMERICSERV) || !service[strspn(service, "0123456789")]);
+}
+
 WEFT__HOOK int getaddrinfo(const char *node, const char *service, const struct addrinfo *hints,
                            struct addrinfo **result)
 {
@@ -107,6 +124,7 @@ WEFT__HOOK int getaddrinfo(const char *node, const char *service, const struct a
     job->hints = copy_of(&job->base, hints, sizeof *hints);
     job->node = copy_of(&job->base, node, size_of_text(node));
     job->service = copy_of(&job->base, service, size_of_text(service));
+    job->base.is_numeric = names_nothing(node, service, hints ? hints->ai_flags : 0);
     if (!perform(&job->base, "getaddrinfo"))
         return EAI_SYSTEM;
     if (job->base.status == 0)
@@ -159,6 +177,8 @@ WEFT__HOOK int getnameinfo(const struct sockaddr *address, socklen_t address_siz
     job->host_room = host_room;
     job->service_room = service_room;
     job->flags = flags;
+    job->base.is_numeric =
+        (!host || (flags & NI_NUMERICHOST)) && (!service || (flags & NI_NUMERICSERV));
     if (!perform(&job->base, "getnameinfo"))
         return EAI_SYSTEM;
     if (job->base.status == 0) {
@@ -226,6 +246,8 @@ static host_lookup *look_up_host(host_query query, const char *like, size_t room
     take_room(&job->base, ((uintptr_t)like - (uintptr_t)job->base.unused_room) % HOST_ALIGNMENT);
     job->buffer = take_room(&job->base, room);
     job->room = room;
+    job->base.is_numeric =
+        query.kind != BY_ADDRESS && query.key && is_address(query.key, query.family);
     return perform(&job->base, "gethostbyname") ? job : NULL;
 }
 

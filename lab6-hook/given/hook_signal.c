@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "detour.h"
+#include "extension.h"
 
 typedef void (*informed_handler)(int number, siginfo_t *info, void *context);
 
@@ -28,6 +29,7 @@ static void run_marked(informed_handler handler, int number, siginfo_t *info, vo
 
     weft__detour = (uintptr_t)__builtin_frame_address(0);
     handler(number, info, context);
+    weft__on_signal(number);
     weft__detour = outer;
 }
 
@@ -66,6 +68,13 @@ WEFT__HOOK int sigaction(int number, const struct sigaction *action, struct siga
     else if (result == 0 && old && old->sa_sigaction == run_informed)
         old->sa_sigaction = informed;
     return result;
+}
+
+bool weft__has_programs_handler(int number)
+{
+    struct sigaction now;
+    return WEFT__LIBC(sigaction)(number, NULL, &now) == 0 &&
+           (now.sa_sigaction == run_plain || now.sa_sigaction == run_informed);
 }
 
 /* libc's signal bypasses the hook above, and only it knows which flags it would use. So it installs

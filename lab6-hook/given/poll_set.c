@@ -129,10 +129,14 @@ static int watch_and_ask(weft__question *question, watch *watches, int signal_fd
     for (;;) {
         weft_time until =
             weft__time_min(question->deadline, watched ? WEFT_NEVER : weft_after(NAP));
+        weft__interruptible_begin(question->restarts);
         int woken = wait_for_any(driver, watches, count + 1, question->name, until);
-        if (woken != 0 && woken != -EBADF && woken != -ETIMEDOUT)
+        bool interrupted = weft__interruptible_end();
+        if (woken != 0 && woken != -EBADF && woken != -ETIMEDOUT && woken != -EINTR)
             return woken;
         int answer = ask_again(question, watches);
+        if (answer == 0 && interrupted)
+            return -EINTR;
         if (answer != 0 || (woken == -ETIMEDOUT && until == question->deadline))
             return answer;
     }

@@ -18,6 +18,7 @@ typedef struct weft__question {
     bool closed_is_pollnval;
     const sigset_t *mask; /* as in ppoll; may be NULL */
     weft_time deadline;   /* 0 to ask only once */
+    bool restarts;        /* a handler with SA_RESTART does not interrupt it */
 } weft__question;
 
 /* For a task for which weft__hooked() holds. Returns the answer, 0 at the deadline, or a negative

@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 
 #include "presence.h"
-#include "process.h"
 
 WEFT__THREAD_LOCAL bool weft__hooks_off;
 
@@ -37,7 +36,7 @@ bool weft__answer_probe(int fd, const void *value)
  * another interposer may stand in front of Weft and pass calls on. */
 int weft__check_hooks(void)
 {
-    weft__remember_signal_mask();
+    weft__on_run();
     int saved = errno;
     __typeof__(&getsockopt) theirs = (__typeof__(&getsockopt))dlsym(RTLD_DEFAULT, "getsockopt");
     socklen_t size = 0;

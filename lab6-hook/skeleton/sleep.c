@@ -4,14 +4,15 @@
 
 #include "todo.h"
 
-/* Parks until the deadline and returns 0, or returns -ECANCELED. A sleep has no way to report any
- * other failure of weft_sleep_until, so it then blocks the thread for the rest of the time. */
+/* Parks until the deadline and returns 0, or returns -ECANCELED or -EINTR. A sleep has no way to
+ * report any other failure of weft__sleep_interruptibly, so it then blocks the thread for the rest
+ * of the time. */
 int weft__hook_sleep_until(weft_time deadline)
 {
     WEFT_TODO("6.2", deadline);
 }
 
-/* See nanosleep(2). A cancelled sleep fails with ECANCELED and fills in `remaining`. */
+/* See nanosleep(2). A sleep that is cut short fails with that error and fills in `remaining`. */
 WEFT__HOOK int nanosleep(const struct timespec *duration, struct timespec *remaining)
 {
     if (!weft__hooked())
@@ -27,7 +28,8 @@ WEFT__HOOK int usleep(useconds_t microseconds)
     WEFT_TODO("6.2", microseconds);
 }
 
-/* See sleep(3). A cancelled sleep returns the seconds that were left, rounded up. */
+/* See sleep(3). A cancelled sleep returns the seconds that were left, rounded up. An
+ * interrupted one rounds down, as glibc's does. */
 WEFT__HOOK unsigned sleep(unsigned seconds)
 {
     if (!weft__hooked())

@@ -4,13 +4,14 @@
 
 #include "todo.h"
 
-/* Parks until the deadline and returns 0, or returns -ECANCELED. A sleep has no way to report any
- * other failure of weft_sleep_until, so it then blocks the thread for the rest of the time. */
+/* Parks until the deadline and returns 0, or returns -ECANCELED or -EINTR. A sleep has no way to
+ * report any other failure of weft__sleep_interruptibly, so it then blocks the thread for the rest
+ * of the time. */
 int weft__hook_sleep_until(weft_time deadline)
 {
     // BEGIN TASK 6.2
-    int result = weft_sleep_until(deadline);
-    if (result == 0 || result == -ECANCELED)
+    int result = weft__sleep_interruptibly(deadline);
+    if (result == 0 || result == -ECANCELED || result == -EINTR)
         return result;
     struct timespec until = weft__to_timespec(deadline);
     while (WEFT__SYSCALL(SYS_clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME, &until) == -EINTR)
@@ -19,7 +20,7 @@ int weft__hook_sleep_until(weft_time deadline)
     // END TASK
 }
 
-/* See nanosleep(2). A cancelled sleep fails with ECANCELED and fills in `remaining`. */
+/* See nanosleep(2). A sleep that is cut short fails with that error and fills in `remaining`. */
 WEFT__HOOK int nanosleep(const struct timespec *duration, struct timespec *remaining)
 {
     if (!weft__hooked())
@@ -49,7 +50,8 @@ WEFT__HOOK int usleep(useconds_t microseconds)
     // END TASK
 }
 
-/* See sleep(3). A cancelled sleep returns the seconds that were left, rounded up. */
+/* See sleep(3). A cancelled sleep returns the seconds that were left, rounded up. An
+ * interrupted one rounds down, as glibc's does. */
 WEFT__HOOK unsigned sleep(unsigned seconds)
 {
     if (!weft__hooked())
@@ -57,6 +59,6 @@ WEFT__HOOK unsigned sleep(unsigned seconds)
     // BEGIN TASK 6.2
     struct timespec remaining = {0};
     nanosleep(&(struct timespec){.tv_sec = seconds}, &remaining);
-    return (unsigned)remaining.tv_sec + (remaining.tv_nsec > 0);
+    return (unsigned)remaining.tv_sec + (remaining.tv_nsec > 0 && errno != EINTR);
     // END TASK
 }

@@ -12,11 +12,11 @@ static struct sockaddr_in loopback_port_80(void)
     return (struct sockaddr_in){AF_INET, htons(80), {htonl(INADDR_LOOPBACK)}, {0}};
 }
 
-static void check_getaddrinfo(void)
+static void check_getaddrinfo(const char *node, const struct addrinfo *hints)
 {
     struct addrinfo *found;
     struct sockaddr_in expected = loopback_port_80();
-    CHECK_OK(getaddrinfo("127.0.0.1", "80", &numeric, &found));
+    CHECK_OK(getaddrinfo(node, "80", hints, &found));
     CHECK_MEM_EQ(found->ai_addr, &expected, sizeof expected);
     CHECK_NULL(found->ai_next);
     freeaddrinfo(found);
@@ -25,7 +25,7 @@ static void check_getaddrinfo(void)
 PARITY(getaddrinfo_answers)
 {
     struct addrinfo *found;
-    TAKES(0, check_getaddrinfo());
+    check_getaddrinfo("127.0.0.1", &numeric);
     CHECK_EQ(getaddrinfo("not a number", NULL, &numeric, &found), EAI_NONAME);
     CHECK_EQ(getaddrinfo(NULL, NULL, NULL, &found), EAI_NONAME);
 }
@@ -40,7 +40,7 @@ static int name_into(char *host, socklen_t host_room, char *service)
 PARITY(getnameinfo_answers)
 {
     char host[32], service[8];
-    TAKES(0, CHECK_OK(name_into(host, sizeof host, service)));
+    CHECK_OK(name_into(host, sizeof host, service));
     CHECK_STR_EQ(host, "127.0.0.1");
     CHECK_STR_EQ(service, "80");
     CHECK_OK(name_into(NULL, 0, service));
@@ -60,7 +60,7 @@ static void check_host(const struct hostent *entry, const char *address)
 
 PARITY(gethostbyname_answers)
 {
-    TAKES(0, check_host(gethostbyname("127.0.0.2"), "127.0.0.2"));
+    check_host(gethostbyname("127.0.0.2"), "127.0.0.2");
     check_host(gethostbyname2("127.0.0.3", AF_INET), "127.0.0.3");
     h_errno = 0;
     CHECK_NULL(gethostbyname2("::1", AF_INET));
@@ -102,13 +102,14 @@ static int slow_getaddrinfo(const char *node, const char *service, const struct 
     asked++;
     while (!may_answer)
         test_sleep_ns(1000000);
-    CHECK_STR_EQ(node, "127.0.0.1");
-    return real_getaddrinfo(node, service, hints, found);
+    CHECK_STR_EQ(node, "stand.in");
+    CHECK_NULL(hints);
+    return real_getaddrinfo("127.0.0.1", service, &numeric, found);
 }
 
 static void resolve(void *unused MAYBE_UNUSED)
 {
-    check_getaddrinfo();
+    check_getaddrinfo("stand.in", NULL);
     answered++;
 }
 
@@ -137,10 +138,10 @@ static void cancel_once_asked(void *waiter)
 TASK_TEST(a_cancelled_lookup_leaves_nothing_behind)
 {
     slow_down_getaddrinfo();
-    char *node = strdup("127.0.0.1");
+    char *node = strdup("stand.in");
     struct addrinfo *found = NULL;
     CHECK_OK(weft_go(cancel_once_asked, &weft__here.task->waiter));
-    CHECK_EQ(getaddrinfo(node, "80", &numeric, &found), EAI_SYSTEM);
+    CHECK_EQ(getaddrinfo(node, "80", NULL, &found), EAI_SYSTEM);
     CHECK_EQ(errno, ECANCELED);
     node[0] = '\0';
     free(node);
@@ -190,7 +191,8 @@ static int locked_gethostbyname_r(const char *name, struct hostent *entry, char 
 static void resolve_own_address(void *number)
 {
     char address[16];
-    snprintf(address, sizeof address, "127.0.1.%d", (int)(intptr_t)number & 127);
+    snprintf(address, sizeof address, "127.1.%d", (int)(intptr_t)number & 127);
+    // In this short form it goes to a helper.
     for (int round = 0; round < 5; round++)
         check_host(gethostbyname(address), address);
 }
@@ -217,6 +219,8 @@ TASK_TEST(lookups_without_memory_or_helpers)
     CHECK_EQ(h_errno, NETDB_INTERNAL);
     fault_clear();
     fault_call("pthread_create", FAULT_EVERY, EAGAIN);
-    check_getaddrinfo();
+    may_answer = true;
+    slow_down_getaddrinfo();
+    check_getaddrinfo("stand.in", NULL);
     CHECK_EQ(system("exit 2"), 2 << 8);
 }

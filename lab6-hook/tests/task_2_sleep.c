@@ -234,7 +234,7 @@ static void sleep_without_memory(void)
 }
 
 GRADED_TEST(a_sleep_without_a_timer_still_sleeps, "6.2", 2,
-            "If weft_sleep_until fails, block the thread until the deadline, past any signal. A "
+            "If the task cannot park, block the thread until the deadline, past any signal. A "
             "hook would bring you back here, so go to the kernel or to libc.")
 {
     run_as_only_task(sleep_without_memory);

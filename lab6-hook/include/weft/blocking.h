@@ -1,4 +1,4 @@
-/* Work that can only block, such as file IO or waitpid, moved off the workers. */
+/* Work that can only block, such as file IO, moved off the workers. */
 #ifndef WEFT_BLOCKING_H
 #define WEFT_BLOCKING_H
 
@@ -6,8 +6,8 @@
 
 WEFT_BEGIN_DECLS
 
-/* The most helper threads that a process has. Further calls wait their turn, so work that waits for
- * other such work can deadlock. */
+/* The most helper threads that a process has for these calls and for name look-ups. Further calls
+ * wait their turn, so work that waits for other such work can deadlock. */
 #define WEFT_BLOCKING_THREADS 16
 
 /* Calls fn(arg) on a helper thread, and parks the calling task until it has returned. errno goes

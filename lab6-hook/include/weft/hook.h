@@ -4,7 +4,8 @@
  * them.
  *
  * Two things differ from threads on purpose: closing a descriptor ends the waits for it with EBADF,
- * and a signal does not interrupt a parked task. */
+ * and a signal interrupts no parked task but weft_run's first (final stage), which stands in for
+ * the main thread. */
 #ifndef WEFT_HOOK_H
 #define WEFT_HOOK_H
 
@@ -36,7 +37,7 @@ bool weft_hooks_active(void);
 
 /* connect(2) with a deadline in place of SO_SNDTIMEO, whether or not the socket is non-blocking.
  * Returns 0 or a negative errno value: -ETIMEDOUT at the deadline, after which the socket should be
- * closed, and -ENOTSUP outside a task or with the hooks off. */
+ * closed, -EINTR if a signal interrupts it, and -ENOTSUP outside a task or with the hooks off. */
 int weft_connect_until(int fd, const struct sockaddr *address, socklen_t size, weft_time deadline);
 
 WEFT_END_DECLS

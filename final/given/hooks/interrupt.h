@@ -1,0 +1,37 @@
+/* What the files about signals need from each other. */
+#ifndef WEFT__INTERRUPT_H
+#define WEFT__INTERRUPT_H
+
+#include "signal_mask.h"
+
+/* ---- interrupt.c ---- */
+
+/* The record of weft_run's first task, if the caller is that task. Otherwise NULL. */
+static inline struct weft__first_task *weft__as_first_task(void)
+{
+    const weft__task *task = weft__here.task;
+    struct weft__first_task *first = task ? &weft__here.worker->extension.first_task : NULL;
+    return first && first->id == task->fiber.id ? first : NULL;
+}
+
+/* Has the worker call weft__on_dispatch soon. Safe in a signal handler, for the IO driver. */
+void weft__wake_for_signal(weft__worker *worker);
+
+/* Whether the program has a handler for a signal that can come while none of its code runs. */
+bool weft__handles_outside_signal(void);
+
+/* ---- masks.c ---- */
+
+/* Signals that the running code has sent to itself, while their handlers are being run. */
+extern WEFT__THREAD_LOCAL volatile weft__signal_set weft__raising;
+
+/* Runs the handlers of those among the signals that are pending and that only Weft blocks. */
+void weft__let_in(weft__signal_set signals);
+
+/* ---- signal_waits.c ---- */
+
+/* How many handlers have run on workers. The function has each pause and sigsuspend look at it. */
+extern atomic_uint weft__signals_handled;
+void weft__wake_pausers(void);
+
+#endif
