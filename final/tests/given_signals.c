@@ -1,7 +1,9 @@
 /* Signals: each task's mask, signals to one thread, and what a signal does to a wait. */
+#include <linux/futex.h>
 #include <netinet/in.h>
 #include <poll.h>
-#include <sys/epoll.h>
+#include <semaphore.h>
+#include <sys/file.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
@@ -133,7 +135,7 @@ TEST_ON(2, other_workers_leave_the_process_s_signals_alone_unless_they_are_told_
 
 /* ---- A signal to the process interrupts the main thread, or the first task ---- */
 
-static int ends[2], listener;
+static int ends[2], gate[2], listener;
 static pid_t child;
 
 static int call_read(void)
@@ -195,6 +197,24 @@ static int call_waitpid(void)
     return waitpid(child, NULL, 0);
 }
 
+static int call_sem_wait(void)
+{
+    sem_t empty;
+    CHECK_OK(sem_init(&empty, 0, 0));
+    return sem_wait(&empty);
+}
+
+static int call_futex(void)
+{
+    return (int)syscall(SYS_futex, &(int){0}, FUTEX_WAIT_PRIVATE, 0, NULL);
+}
+
+static int call_flock(void)
+{
+    CHECK_OK(flock(gate[0], LOCK_EX));
+    return flock(gate[1], LOCK_EX);
+}
+
 /* A write that has moved something is not restarted, and gives its count. */
 static int call_long_write(void)
 {
@@ -212,6 +232,9 @@ static const struct {
     {call_read, 0},
     {call_accept, 0},
     {call_waitpid, 0},
+    {call_sem_wait, 0},
+    {call_futex, 0},
+    {call_flock, 0},
     {call_read_with_timeout, SA_RESTART},
     {call_long_write, SA_RESTART},
     {call_poll, SA_RESTART},
@@ -248,7 +271,6 @@ static pid_t fork_reader(int fd)
 static void interrupt_each_call(void *unused)
 {
     (void)unused;
-    int gate[2];
     CHECK_OK(pipe(gate));
     child = fork_reader(gate[0]);
     listener = weft_listen(NULL, &(uint16_t){0});
@@ -277,6 +299,39 @@ TEST(a_signal_interrupts_the_first_task_as_it_does_the_main_thread)
 {
     interrupt_each_call(NULL);
     CHECK_OK(weft_run(2, interrupt_each_call, NULL));
+}
+
+static atomic_bool stop;
+
+TASK(signal_at_end_of_slice)
+{
+    stop = true;
+    CHECK_OK(kill(getpid(), SIGUSR1));
+    while (handled == 0)
+        usleep(100);
+    return NULL;
+}
+
+/* The first task gives way at the start of a call, just after it has looked at the flag. */
+TEST_ON(1, a_signal_at_the_end_of_a_time_slice_is_not_lost)
+{
+    if (under_valgrind())
+        test_skip("Valgrind may put the handler off until the call has begun");
+    CHECK_OK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+    handle(SIGUSR1, 0);
+    weft_detach(SPAWN(signal_at_end_of_slice, NULL));
+    while (!weft__slice_is_over())
+        continue;
+    CHECK(!stop);
+    CHECK_ERRNO(call_read(), EINTR);
+    stop = handled = 0;
+    weft_detach(SPAWN(signal_at_end_of_slice, NULL));
+    while (!weft__slice_is_over())
+        continue;
+    CHECK(!stop);
+    CHECK_ERRNO(call_poll(), EINTR);
+    close(ends[0]);
+    close(ends[1]);
 }
 
 static void *signal_then_write(void *unused)

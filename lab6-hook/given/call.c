@@ -54,7 +54,10 @@ bool weft__give_way_in(weft__call *call, int flags)
         call->gives_way_at_end = true;
         return false;
     }
+    /* The program has looked at its handler's flag already, so a signal now counts for the call. */
+    weft__interruptible_begin(weft__wait_limit(call) == WEFT_NEVER);
     weft_yield();
+    call->interrupted = weft__interruptible_end();
     return true;
 }
 

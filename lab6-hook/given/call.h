@@ -31,7 +31,8 @@ typedef struct weft__call {
     /* Set by given code. */
     bool plain_read; /* a read of a socket, without flags */
     bool gives_way_at_end;
-    bool is_choosy; /* it may go on waiting though the descriptor is ready */
+    bool interrupted; /* by a signal: there is one more attempt, and no more waits */
+    bool is_choosy;   /* it may go on waiting though the descriptor is ready */
 
     /* Kept by the retry path. They start as 0, unless a hook brings its own deadline. */
     bool has_deadline;
@@ -44,7 +45,6 @@ typedef struct weft__call {
     struct weft__line *line; /* see line.h */
     int saved_errno;
     unsigned waits;
-    bool interrupted; /* by a signal: there is one more attempt, and no more waits */
 } weft__call;
 
 /* A recvfrom or a sendto. */

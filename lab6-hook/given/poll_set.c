@@ -144,10 +144,14 @@ static int watch_and_ask(weft__question *question, watch *watches, int signal_fd
 
 int weft__await_answer(weft__question *question)
 {
+    weft__interruptible_begin(question->restarts);
     weft__poll_begins(question->deadline != 0);
+    bool interrupted = weft__interruptible_end();
     int answer = ask(question);
     if (answer != 0 || question->deadline == 0)
         return weft__poll_answered(answer);
+    if (interrupted)
+        return -EINTR;
     watch *watches = calloc(question->count + 1, sizeof *watches);
     if (!watches)
         return -ENOMEM;

@@ -4,6 +4,8 @@
 
 #include <limits.h>
 
+#include "at_fork.h"
+
 /* ---- What libc keeps in a condition. ---- */
 
 /* One word has these flags, and above them counts the threads that wait. */
@@ -62,7 +64,7 @@ static void renew_stand_ins(void)
 
 __attribute__((constructor)) static void renew_stand_ins_after_fork(void)
 {
-    pthread_atfork(NULL, NULL, renew_stand_ins);
+    weft__at_fork(NULL, NULL, renew_stand_ins);
 }
 
 static int wait_in_libc(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock,

@@ -71,7 +71,8 @@ enum {
 static long park(const futex_call *call, uint32_t bits)
 {
     futex_wait it = {{call->word, "futex", timeout_of(call), .attempt = has_changed,
-                      .ignored_bits = ~bits, .polls = !(call->operation & FUTEX_PRIVATE_FLAG)},
+                      .ignored_bits = ~bits, .polls = !(call->operation & FUTEX_PRIVATE_FLAG),
+                      .interruptible = true},
                      call->value};
     int result = weft__table_wait(&it.wait);
     if (result == WEFT__SUCCEEDED)

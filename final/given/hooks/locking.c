@@ -2,6 +2,8 @@
 
 #include <linux/futex.h>
 
+#include "at_fork.h"
+
 WEFT__THREAD_LOCAL pid_t weft__known_thread_id;
 
 pid_t weft__learn_thread_id(void)
@@ -16,7 +18,7 @@ static void forget_thread_id(void)
 
 __attribute__((constructor)) static void forget_thread_id_after_fork(void)
 {
-    pthread_atfork(NULL, NULL, forget_thread_id);
+    weft__at_fork(NULL, NULL, forget_thread_id);
 }
 
 /* Another thread could not use such a lock while its task was parked and copied away. */

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <unwind.h>
 
+#include "at_fork.h"
+
 /* A word is 0 at first. While the routine runs it also holds the count of forks, so that a child
  * does not wait for a thread that only its parent has. These are glibc's values. */
 enum {
@@ -21,7 +23,7 @@ static void count_fork(void)
 
 __attribute__((constructor)) static void count_forks(void)
 {
-    pthread_atfork(NULL, NULL, count_fork);
+    weft__at_fork(NULL, NULL, count_fork);
 }
 
 /* Returns whether the caller is to run the routine; otherwise somebody has. */

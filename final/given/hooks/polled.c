@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <sys/file.h>
 
-#include <weft/blocking.h>
+#include "helpers.h"
 
 /* ---- Yielding. ---- */
 
@@ -135,7 +135,8 @@ WEFT__HOOK int flock(int fd, int operation)
     if ((operation & LOCK_NB) || !weft__parks_for_event(NULL, WEFT__CALLER))
         return WEFT__LIBC(flock)(fd, operation);
     int saved = errno;
-    weft__wait wait = {.reason = "flock", .timeout = WEFT__NO_TIMEOUT, .polls = true};
+    weft__wait wait = {
+        .reason = "flock", .timeout = WEFT__NO_TIMEOUT, .polls = true, .interruptible = true};
     while (WEFT__LIBC(flock)(fd, operation | LOCK_NB)) {
         if (!nap_if_refused(&wait))
             return -1;
@@ -161,13 +162,14 @@ int weft__wait_for_record_lock(int fd, int command, void *range)
     if (!weft__parks_for_event(NULL, NULL))
         return WEFT__LIBC(fcntl)(fd, command, range);
     int saved = errno;
-    weft__wait wait = {.reason = "fcntl", .timeout = WEFT__NO_TIMEOUT, .polls = true};
+    weft__wait wait = {
+        .reason = "fcntl", .timeout = WEFT__NO_TIMEOUT, .polls = true, .interruptible = true};
     while (WEFT__LIBC(fcntl)(fd, command == F_SETLKW ? F_SETLK : F_OFD_SETLK, range)) {
         /* The kernel finds a deadlock between processes only if they really wait. */
         record_lock it = {fd, range, -1};
         if (command == F_SETLKW && errno == EAGAIN) {
             errno = saved;
-            if (weft_blocking(lock_record, &it) == 0)
+            if (!weft__stack_is_shared() && weft__offload_alone(lock_record, &it, "fcntl") == 0)
                 return it.result;
             errno = EAGAIN;
         }

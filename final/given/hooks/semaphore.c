@@ -28,8 +28,12 @@ static WEFT__COLD int wait_for_unit(sem_t *semaphore, clockid_t clock, const str
 {
     if (!weft__parks_for_event(semaphore, caller))
         return block(semaphore, clock, time);
-    weft__wait wait = {semaphore, "sem_wait", weft__timeout_at(clock, time), .attempt = attempt,
-                       .polls = is_shared(semaphore)};
+    weft__wait wait = {semaphore,
+                       "sem_wait",
+                       weft__timeout_at(clock, time),
+                       .attempt = attempt,
+                       .polls = is_shared(semaphore),
+                       .interruptible = true};
     int result;
     do
         result = weft__table_wait(&wait);

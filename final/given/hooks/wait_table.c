@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "at_fork.h"
 #include "call.h"
 #include "observe.h"
 
@@ -93,7 +94,11 @@ static int park(weft__wait *wait, bool cancellable)
     weft__waiter *self = weft__waiter_self();
     bool was_shielded = self->shielded;
     self->shielded |= !cancellable;
+    if (wait->interruptible)
+        weft__interruptible_begin(wait->timeout.end == WEFT_NEVER);
     int result = weft_park_until(wait->reason, length == WEFT_NEVER ? length : weft_after(length));
+    if (wait->interruptible && weft__interruptible_end() && result == -ETIMEDOUT)
+        result = -EINTR;
     self->shielded = was_shielded;
     return result;
 }
@@ -335,5 +340,5 @@ static void empty_table(void)
 
 __attribute__((constructor)) static void empty_table_after_fork(void)
 {
-    pthread_atfork(NULL, NULL, empty_table);
+    weft__at_fork(NULL, NULL, empty_table);
 }

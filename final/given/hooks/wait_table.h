@@ -29,6 +29,7 @@ typedef struct weft__wait {
      * for longer each time. */
     bool polls;
     unsigned naps;
+    bool interruptible; /* a signal ends it with -EINTR, unless it has SA_RESTART and no timeout */
 } weft__wait;
 
 enum {
