@@ -234,6 +234,37 @@ TEST(a_mutex_that_a_thread_will_unlock_is_no_deadlock)
     CHECK_OK(pthread_join(thread, NULL));
 }
 
+/* ---- The library's own locks. ---- */
+
+/* What pthread_mutex_lock stands for in a lab's code. */
+int weft__blocking_mutex_lock(pthread_mutex_t *lock);
+
+static void *unlock_once_blocked(void *worker)
+{
+    wait_until_asleep((pid_t)(intptr_t)worker);
+    CHECK_OK(pthread_mutex_unlock(&mutex));
+    return NULL;
+}
+
+TASK(set_done)
+{
+    done = true;
+    return NULL;
+}
+
+TEST_ON(1, a_lock_inside_the_library_never_gives_way)
+{
+    pthread_t thread;
+    CHECK_OK(pthread_mutex_lock(&mutex));
+    CHECK_OK(pthread_create(&thread, NULL, unlock_once_blocked, boxed(test_thread_id())));
+    weft_task *other = SPAWN(set_done, NULL);
+    CHECK_OK(weft__blocking_mutex_lock(&mutex));
+    CHECK(!done);
+    CHECK_OK(pthread_mutex_unlock(&mutex));
+    CHECK_OK(pthread_join(thread, NULL));
+    joined(other);
+}
+
 /* ---- Signals. ---- */
 
 static void post(int number)

@@ -141,3 +141,27 @@ TEST(exit_hooks_report_a_lack_of_keys)
     CHECK_EQ(side_run(register_hooks), -EAGAIN);
     CHECK_STR_EQ(hooks_run, "");
 }
+
+int weft__blocking_mutex_lock(pthread_mutex_t *lock);
+int weft__blocking_rwlock_rdlock(pthread_rwlock_t *lock);
+int weft__blocking_rwlock_wrlock(pthread_rwlock_t *lock);
+int weft__blocking_spin_lock(pthread_spinlock_t *lock);
+
+TEST(the_blocking_locks_are_the_pthread_ones)
+{
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    CHECK_OK(weft__blocking_mutex_lock(&mutex));
+    CHECK_OK(pthread_mutex_unlock(&mutex));
+
+    pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+    CHECK_OK(weft__blocking_rwlock_wrlock(&rwlock));
+    CHECK_EQ(weft__blocking_rwlock_rdlock(&rwlock), EDEADLK);
+    CHECK_OK(pthread_rwlock_unlock(&rwlock));
+
+    pthread_spinlock_t spin;
+    CHECK_OK(pthread_spin_init(&spin, PTHREAD_PROCESS_PRIVATE));
+    CHECK_OK(weft__blocking_spin_lock(&spin));
+    CHECK_EQ(pthread_spin_trylock(&spin), EBUSY);
+    CHECK_OK(pthread_spin_unlock(&spin));
+    CHECK_EQ(weft__locks_held, 0);
+}
