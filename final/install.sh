@@ -64,7 +64,9 @@ install_files() {
     esac
     about='Fibers on which blocking socket code runs unchanged'
     pc_file "$about" "$libs" >"$root/lib/pkgconfig/weft.pc"
-    pc_file "$about (linked into the program)" "-L\${libdir} -l:libweft.a -ldl" \
+    # The linker exports the hooks that libc has too. A C++ plug-in of a C program also needs these.
+    guards=$(printf ',--export-dynamic-symbol=__cxa_guard_%s' acquire release abort)
+    pc_file "$about (linked into the program)" "-L\${libdir} -l:libweft.a -ldl -Wl$guards" \
         >"$root/lib/pkgconfig/weft-static.pc"
 
     gdb_commands=lab3-scheduler/given/weft-gdb.py

@@ -5,7 +5,8 @@
 #include "locking.h"
 
 #include <dlfcn.h>
-#include <link.h>
+
+#include "modules.h"
 
 typedef struct range {
     uintptr_t start, size;
@@ -32,47 +33,34 @@ bool weft__is_beside_jemalloc(const void *caller)
     return contains(with_jemalloc, caller);
 }
 
-typedef struct search {
-    const void *function;
-    range found;
-    bool in_program;
-} search;
-
-static int search_object(struct dl_phdr_info *object, size_t size, void *arg)
+/* The code of the module that has `function`; nothing if none has. */
+static range code_around(const void *function, bool *is_program)
 {
-    (void)size;
-    search *it = arg;
-    for (int i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        range code = {object->dlpi_addr + segment->p_vaddr, segment->p_memsz};
-        if (segment->p_type == PT_LOAD && contains(code, it->function)) {
-            it->found = code;
-            return 1;
-        }
+    struct dl_phdr_info module;
+    if (!weft__module_at(function, &module))
+        return (range){0};
+    *is_program = !*module.dlpi_name;
+    range code = {0};
+    for (size_t i = 0; i < module.dlpi_phnum && !contains(code, function); i++) {
+        const ElfW(Phdr) *segment = &module.dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD)
+            code = (range){module.dlpi_addr + segment->p_vaddr, segment->p_memsz};
     }
-    it->in_program = false; /* which is the first object */
-    return 0;
-}
-
-static search code_around(const void *function)
-{
-    search it = {.function = function, .in_program = true};
-    dl_iterate_phdr(search_object, &it);
-    return it;
+    return code;
 }
 
 /* libc and the sanitizers define malloc too, but their calls are the program's, passed on. They
  * differ from an allocator in that they also define pthread_join. */
 static range allocator_in(void *scope)
 {
-    search it = code_around(dlsym(scope, "malloc"));
-    bool is_more = it.in_program || contains(it.found, dlsym(scope, "pthread_join"));
-    return is_more ? (range){0} : it.found;
+    bool is_program = false;
+    range code = code_around(dlsym(scope, "malloc"), &is_program);
+    return is_program || contains(code, dlsym(scope, "pthread_join")) ? (range){0} : code;
 }
 
 __attribute__((constructor)) static void find_allocator(void)
 {
     allocators[0] = allocator_in(RTLD_DEFAULT);
     allocators[1] = allocator_in(RTLD_NEXT);
-    with_jemalloc = code_around((void *)mallctl).found;
+    with_jemalloc = code_around((void *)mallctl, &(bool){false});
 }

@@ -43,16 +43,6 @@ static bool may_be_shared(const void *address)
     return (page & (present | file_or_shared)) != present;
 }
 
-typedef struct futex_wait {
-    weft__wait wait;
-    int expected;
-} futex_wait;
-
-static bool has_changed(weft__wait *wait)
-{
-    return *(atomic_int *)wait->address != WEFT__CONTAINER(wait, futex_wait, wait)->expected;
-}
-
 static weft__timeout timeout_of(const futex_call *call)
 {
     clockid_t clock = call->operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
@@ -70,10 +60,10 @@ enum {
 
 static long park(const futex_call *call, uint32_t bits)
 {
-    futex_wait it = {{call->word, "futex", timeout_of(call), .attempt = has_changed,
-                      .ignored_bits = ~bits, .polls = !(call->operation & FUTEX_PRIVATE_FLAG),
-                      .interruptible = true},
-                     call->value};
+    weft__word_wait it = {{call->word, "futex", timeout_of(call), .attempt = weft__word_has_changed,
+                           .ignored_bits = ~bits, .polls = !(call->operation & FUTEX_PRIVATE_FLAG),
+                           .interruptible = true},
+                          call->value};
     int result = weft__table_wait(&it.wait);
     if (result == WEFT__SUCCEEDED)
         return -EAGAIN;

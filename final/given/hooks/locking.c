@@ -75,21 +75,16 @@ int weft__acquire_by_polling(weft__wait *wait)
     return 0;
 }
 
-typedef struct word_wait {
-    weft__wait wait;
-    int expected;
-} word_wait;
-
-static bool has_changed(weft__wait *wait)
+bool weft__word_has_changed(weft__wait *wait)
 {
-    return *(atomic_int *)wait->address != WEFT__CONTAINER(wait, word_wait, wait)->expected;
+    return *(atomic_int *)wait->address != WEFT__CONTAINER(wait, weft__word_wait, wait)->expected;
 }
 
 bool weft__futex_wait(atomic_int *word, int expected, bool parks, const char *reason,
                       weft__timeout timeout)
 {
     if (parks) {
-        word_wait it = {{word, reason, timeout, .attempt = has_changed}, expected};
+        weft__word_wait it = {{word, reason, timeout, .attempt = weft__word_has_changed}, expected};
         return weft__table_wait(&it.wait) != -ETIMEDOUT;
     }
     struct timespec end = weft__to_timespec(timeout.end);

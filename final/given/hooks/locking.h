@@ -44,6 +44,14 @@ int weft__acquire(weft__wait *wait);
 /* The same for what no hook will announce. The attempt is made without the table's lock. */
 int weft__acquire_by_polling(weft__wait *wait);
 
+/* A wait for as long as the int at its address is `expected`, and its attempt. */
+typedef struct weft__word_wait {
+    weft__wait wait;
+    int expected;
+} weft__word_wait;
+
+bool weft__word_has_changed(weft__wait *wait);
+
 /* As futex(2) on a private word, between tasks and threads. A wait may end for no reason, so its
  * caller looks again. It returns false if the time is up. A wake of `count` is for that many tasks
  * and that many threads. */

@@ -23,6 +23,8 @@ for package in weft weft-static; do
     quietly run "$scratch/early"
     passed "$package: locks from before the constructors, and in at-fork handlers"
 done
+same "the guards that a C program offers a C++ plug-in" \
+    "$(nm -D --defined-only "$scratch/early" | grep -c __cxa_guard_)" 3
 
 build early weft cc -O2 -DOLD_CONDITIONS "$programs/early_locks.c"
 quietly run "$scratch/early"

@@ -32,6 +32,10 @@ static void before_constructors(void)
 {
     lock();
     CHECK(pthread_cond_init(&cond, NULL) == 0 && pthread_cond_broadcast(&cond) == 0);
+}
+
+__attribute__((constructor(101))) static void hold_across_fork(void)
+{
     CHECK(pthread_atfork(lock, unlock, unlock) == 0);
 }
 
