@@ -1,6 +1,5 @@
 """`make doctor`: tries each tool on small programs, and says what a failure means for grading."""
 
-import functools
 import os
 import subprocess
 from collections.abc import Callable
@@ -38,7 +37,6 @@ class _ProbeBuilder(Builder):
         return replace(plan, library=given, tests=[PROBES], own_tests=[])
 
 
-@functools.cache
 def _program(settings: Settings, variant: str) -> Path:
     settings = replace(settings, variant=variant, context="ucontext")
     return _ProbeBuilder(settings, STAGE, aside=True).build().graders[0].path
