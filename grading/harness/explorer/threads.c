@@ -104,6 +104,25 @@ STAND_IN(int, pthread_join, pthread_t pthread, void **result)
     return REAL(pthread_join)(pthread, result);
 }
 
+STAND_IN(int, pthread_tryjoin_np, pthread_t pthread, void **result)
+{
+    if (!explorer_self)
+        return REAL(pthread_tryjoin_np)(pthread, result);
+    explorer_step(CALLER);
+    for (int i = 0; i < explorer_thread_count; i++)
+        if (explorer_threads[i].pthread == pthread && !explorer_threads[i].has_ended)
+            return EBUSY;
+    return __interceptor_pthread_join(pthread, result);
+}
+
+// Other threads can see a name, and no race on it would show in memory.
+STAND_IN(int, pthread_setname_np, pthread_t pthread, const char *name)
+{
+    if (explorer_self)
+        explorer_step(CALLER);
+    return REAL(pthread_setname_np)(pthread, name);
+}
+
 // These give an answer that depends on the kernel's progress, or start a thread unseen.
 #define NOT_MODELLED(name)                                                          \
     STAND_IN(int, name, pthread_t a, void *b, long c, void *d)                      \
@@ -115,7 +134,6 @@ STAND_IN(int, pthread_join, pthread_t pthread, void **result)
         return function(a, b, c, d);                                                \
     }
 
-NOT_MODELLED(pthread_tryjoin_np)
 NOT_MODELLED(pthread_timedjoin_np)
 NOT_MODELLED(pthread_clockjoin_np)
 NOT_MODELLED(pthread_cancel)
