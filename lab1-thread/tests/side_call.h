@@ -6,7 +6,6 @@
 #include <stdatomic.h>
 
 #include "harness.h"
-#include "interleave.h"
 
 typedef struct side_call {
     int (*function)(void);
@@ -46,49 +45,23 @@ static inline int side_run(int (*function)(void))
     return side_finish(&call);
 }
 
-/* Returns once the call has returned or is asleep. */
-static inline void side_settle(side_call *call)
-{
-    WAIT_UNTIL(call->returned || (call->id && thread_is_asleep(call->id)));
-}
-
 /* Starts the call and returns once it is asleep. */
 static inline void side_block(side_call *call, int (*function)(void))
 {
     side_start(call, function);
-    side_settle(call);
+    WAIT_UNTIL(call->returned || (call->id && thread_is_asleep(call->id)));
     if (call->returned)
         FAIL("the call returned %d when it should have slept", call->result);
 }
 
-static side_call latecomer;
-static int (*latecomer_function)(void);
-
-static inline void start_the_latecomer(void)
-{
-    side_start(&latecomer, latecomer_function);
-    side_settle(&latecomer);
-}
-
-/* Another thread calls `late` in the nth gap of `call`, which must not leave it asleep. Gives the
- * result of `late`. */
-static inline int side_run_in_gap(unsigned nth, void (*call)(void), int (*late)(void))
-{
-    latecomer_function = late;
-    rival_in_gap(nth, start_the_latecomer);
-    call();
-    rival_finish();
-    return side_finish(&latecomer);
-}
-
 /* A thread that polls goes to sleep again and again. One that waits does so once. */
-static inline void side_check_not_polling(side_call *call)
+static inline void check_not_polling(pid_t id)
 {
     if (under_valgrind() || under_emulator())
         return;
-    long before = thread_sleep_count(call->id);
+    long before = thread_sleep_count(id);
     test_sleep_ns(60 * 1000 * 1000);
-    long wakeups = thread_sleep_count(call->id) - before;
+    long wakeups = thread_sleep_count(id) - before;
     if (wakeups > 3)
         FAIL("the waiting thread woke %ld times although nothing had happened", wakeups);
 }

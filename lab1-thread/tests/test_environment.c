@@ -7,8 +7,8 @@
 
 #include <weft/thread.h>
 
-#include "interleave.h"
 #include "side_call.h"
+#include "spies.h"
 
 /* A pretended affinity mask, so that these tests mean the same on a machine with one CPU. */
 static bool pretending;
@@ -180,7 +180,7 @@ GRADED_TEST(signals_are_blocked_from_the_start, "1.5", 3,
             "If the new thread blocks them itself, one can arrive first. Where does a new thread "
             "get its mask? The synchronous signals stay as the creator has them.")
 {
-    around_next_thread(check_asynchronous_are_blocked, NULL);
+    begin_next_thread_with(check_asynchronous_are_blocked);
     run_thread(check_whole_mask, false, &blocking);
     test_note("the creator has SIGXFSZ blocked");
     block(SIGXFSZ);
@@ -228,33 +228,4 @@ GRADED_TEST(signal_mask_of_the_creator_is_kept, "1.5", 2,
         fault_alloc(nth);
         try_to_create();
     }
-}
-
-static side_call other_creator;
-
-static int create_with_usr2_blocked(void)
-{
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, SIGUSR2);
-    pthread_sigmask(SIG_SETMASK, &only, NULL);
-    run_thread(check_whole_mask, false, &blocking);
-    CHECK(is_blocked(SIGUSR2));
-    return 0;
-}
-
-static void let_another_creator_in(void)
-{
-    side_start(&other_creator, create_with_usr2_blocked);
-    side_settle(&other_creator);
-}
-
-GRADED_TEST(each_creator_gets_its_own_mask_back, "1.5", 1,
-            "Two threads can be inside create at once. Where do you keep the mask meanwhile?")
-{
-    block(SIGUSR1);
-    around_next_thread(NULL, let_another_creator_in);
-    run_thread(check_whole_mask, false, &blocking);
-    check_only_usr1_is_blocked(NULL);
-    side_finish(&other_creator);
 }

@@ -1,11 +1,12 @@
-/* Tasks 1.1 and 1.2: the semaphore. */
+/* Tasks 1.1 and 1.2: the semaphore, one call at a time. The races are in explore_sem.c. */
 #include <limits.h>
-#include <stdlib.h>
+#include <sys/time.h>
+#include <time.h>
 
 #include <weft/sem.h>
 
-#include "interleave.h"
 #include "side_call.h"
+#include "spies.h"
 
 static weft_sem sem;
 
@@ -71,199 +72,65 @@ GRADED_TEST(sem_reports_errors, "1.1", 2,
     check_all_destroyed();
 }
 
-GRADED_TEST(sem_wakes_a_sleeper_for_each_post, "1.1", 3,
-            "A waiter sleeps; it does not spin or poll. If posts come faster than sleepers wake, "
-            "does each post still wake somebody?")
-{
-    side_call waiters[6];
-    forbid_short_waits();
-    CHECK_OK(weft_sem_init(&sem, 0));
-    for (int i = 0; i < 6; i++)
-        side_block(&waiters[i], wait_plainly);
-    side_check_not_polling(&waiters[0]);
-    hold_woken_threads();
-    for (int i = 0; i < 6; i++)
-        post();
-    release_woken_threads();
-    for (int i = 0; i < 6; i++)
-        side_finish(&waiters[i]);
-    finish_with(0);
-}
-
-GRADED_TEST(sem_wakes_a_latecomer, "1.1", 1,
-            "A thread begins to wait in the middle of your post. Does the signal come after that?")
-{
-    CHECK_OK(weft_sem_init(&sem, 0));
-    for (unsigned gap = 1; gap <= GAPS; gap++)
-        side_run_in_gap(gap, post, wait_plainly);
-    finish_with(0);
-}
-
-static int wait_with_false_alarms(void)
-{
-    wake_spuriously(3);
-    return wait_plainly();
-}
-
-GRADED_TEST(sem_survives_spurious_wakeups, "1.1", 3,
-            "What does a return from pthread_cond_wait tell you about the count?")
+static void check_sleeps_until_a_post(int (*wait)(void))
 {
     side_call waiter;
     CHECK_OK(weft_sem_init(&sem, 0));
-    side_block(&waiter, wait_with_false_alarms);
+    side_block(&waiter, wait);
+    check_not_polling(waiter.id);
     post();
-    side_finish(&waiter);
+    CHECK_OK(side_finish(&waiter));
     finish_with(0);
 }
 
-static int taken;
-
-static void try_to_take(void)
+GRADED_TEST(sem_wait_sleeps_until_a_post, "1.1", 2,
+            "A waiter sleeps; it does not spin or poll. What wakes it?")
 {
-    int result = weft_sem_try_wait(&sem);
-    taken += result == 0;
+    check_sleeps_until_a_post(wait_plainly);
 }
 
-static int posted;
+static __thread bool wall_clock_is_forbidden;
 
-static void try_to_post(void)
+static void read_wall_clock(void)
 {
-    int result = weft_sem_post(&sem);
-    posted += result == 0;
+    if (wall_clock_is_forbidden)
+        FAIL("the wait reads the wall clock, so setting that clock would change its length");
 }
 
-GRADED_TEST(sem_calls_are_atomic, "1.1", 2,
-            "Looking at the count and acting on what you saw belong in one critical section.")
+int __real_clock_gettime(clockid_t clock, struct timespec *now);
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 {
-    for (unsigned gap = 1; gap <= GAPS; gap++) {
-        taken = 0;
-        CHECK_OK(weft_sem_init(&sem, 1));
-        rival_in_gap(gap, try_to_take);
-        try_to_take();
-        rival_finish();
-        CHECK_EQ(taken, 1);
-
-        rival_in_gap(gap, post);
-        weft_sem_wait(&sem);
-        rival_finish();
-
-        rival_in_gap(gap, post);
-        post();
-        rival_finish();
-        finish_with(2);
-
-        posted = 0;
-        CHECK_OK(weft_sem_init(&sem, UINT_MAX - 1));
-        rival_in_gap(gap, try_to_post);
-        try_to_post();
-        rival_finish();
-        CHECK_EQ(posted, 1);
-        weft_sem_destroy(&sem);
-    }
+    if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE)
+        read_wall_clock();
+    return __real_clock_gettime(clock, now);
 }
 
-static bool owed;
-
-static void repay(void)
+int __real_gettimeofday(struct timeval *now, void *zone);
+int __wrap_gettimeofday(struct timeval *now, void *zone)
 {
-    owed = false;
-    post();
+    read_wall_clock();
+    return __real_gettimeofday(now, zone);
 }
 
-static void snatch(void)
+int __real_timespec_get(struct timespec *now, int base);
+int __wrap_timespec_get(struct timespec *now, int base)
 {
-    owed = weft_sem_try_wait(&sem) == 0;
-    if (owed)
-        rival_in_wait(repay);
-}
-
-/* A rival takes the only unit if it can, and gives it back once the call sleeps. */
-static void check_outlasts_a_rival(int (*wait)(void))
-{
-    for (unsigned gap = 1; gap <= GAPS; gap++) {
-        CHECK_OK(weft_sem_init(&sem, 1));
-        rival_in_gap(gap, snatch);
-        CHECK_OK(wait());
-        if (owed)
-            FAIL("the wait returned although another thread had taken the only unit");
-        rival_finish();
-        finish_with(0);
-    }
-}
-
-GRADED_TEST(sem_wait_takes_the_unit_that_it_saw, "1.1", 2,
-            "If you unlock between seeing a unit and taking it, another thread can have it.")
-{
-    check_outlasts_a_rival(wait_plainly);
-}
-
-static weft_sem *doomed;
-
-static void take_and_destroy(void)
-{
-    if (weft_sem_try_wait(doomed) != 0)
-        return;
-    weft_sem_destroy(doomed);
-    forbid_memory(doomed, sizeof *doomed);
-    free(doomed);
-    doomed = NULL;
-}
-
-GRADED_TEST(sem_can_be_destroyed_by_its_waiter, "1.1", 2,
-            "Once another thread can take the unit, it can also free the semaphore. What does "
-            "post still touch after that moment?")
-{
-    for (unsigned gap = 1; gap <= GAPS; gap++) {
-        forbid_memory(NULL, 0);
-        doomed = malloc(sizeof *doomed);
-        CHECK_OK(weft_sem_init(doomed, 0));
-        rival_in_gap(gap, take_and_destroy);
-        CHECK_OK(weft_sem_post(doomed));
-        rival_finish();
-        if (doomed)
-            take_and_destroy();
-        CHECK_NULL(doomed);
-    }
-}
-
-static void check_times_out(void)
-{
-    weft_time deadline = weft_after(20 * WEFT_MILLISECOND);
-    CHECK_EQ(weft_sem_wait_until(&sem, deadline), -ETIMEDOUT);
-    CHECK_GE(weft_now(), deadline);
+    read_wall_clock();
+    return __real_timespec_get(now, base);
 }
 
 GRADED_TEST(timed_wait_follows_the_monotonic_clock, "1.2", 2,
             "On which clock does pthread_cond_timedwait read its deadline, unless told otherwise?")
 {
-    forbid_wall_clock();
+    wall_clock_is_forbidden = true;
     CHECK_OK(weft_sem_init(&sem, 0));
-    check_times_out();
+    weft_time deadline = weft_after(20 * WEFT_MILLISECOND);
+    CHECK_EQ(weft_sem_wait_until(&sem, deadline), -ETIMEDOUT);
+    CHECK_GE(weft_now(), deadline);
     finish_with(0);
 }
 
-GRADED_TEST(timed_wait_ends_at_its_deadline, "1.2", 1,
-            "Pass the same deadline on each time, to the nanosecond, however far away it is. The "
-            "clock in this test is a pretended one, so the speed of the machine plays no part.")
-{
-    const weft_time start = 1000 * WEFT_SECOND + WEFT_SECOND / 2, day = 86400 * WEFT_SECOND;
-    const weft_time lengths[] = {WEFT_MILLISECOND - 1, WEFT_SECOND * 3 / 4, 60 * day + 999999};
-    CHECK_OK(weft_sem_init(&sem, 0));
-    for (int i = 0; i < 3; i++) {
-        test_note("the deadline is %lld ns away", (long long)lengths[i]);
-        weft_time deadline = start + lengths[i];
-        pretend_time(start);
-        wake_spuriously(1);
-        CHECK_EQ(weft_sem_wait_until(&sem, deadline), -ETIMEDOUT);
-        weft_time late_by = weft_now() - deadline;
-        CHECK_GE(late_by, 0);
-        CHECK_LE(late_by, 10 * WEFT_MILLISECOND);
-    }
-    pretend_time(0);
-    finish_with(0);
-}
-
-GRADED_TEST(timed_wait_takes_any_deadline, "1.2", 3,
+GRADED_TEST(timed_wait_takes_any_deadline, "1.2", 2,
             "A unit that is there beats a deadline that has passed. A timespec cannot be negative.")
 {
     const weft_time past[] = {INT64_MIN, -WEFT_SECOND - 1, -1, 0, weft_now()};
@@ -284,7 +151,6 @@ GRADED_TEST(timed_wait_takes_any_deadline, "1.2", 3,
 
 static int wait_an_hour(void)
 {
-    wake_spuriously(2);
     return weft_sem_wait_until(&sem, weft_after(3600 * WEFT_SECOND));
 }
 
@@ -293,59 +159,9 @@ static int wait_for_ever(void)
     return weft_sem_wait_until(&sem, WEFT_NEVER);
 }
 
-GRADED_TEST(timed_wait_sleeps_until_a_post, "1.2", 3,
+GRADED_TEST(timed_wait_sleeps_until_a_post, "1.2", 1,
             "A far deadline, even WEFT_NEVER, is one long sleep that only a unit ends.")
 {
-    side_call hour, ever;
-    forbid_short_waits();
-    CHECK_OK(weft_sem_init(&sem, 0));
-    side_block(&hour, wait_an_hour);
-    side_block(&ever, wait_for_ever);
-    side_check_not_polling(&hour);
-    hold_woken_threads();
-    post();
-    post();
-    release_woken_threads();
-    CHECK_OK(side_finish(&hour));
-    CHECK_OK(side_finish(&ever));
-    finish_with(0);
-}
-
-GRADED_TEST(timed_wait_takes_the_unit_that_it_saw, "1.2", 1,
-            "Losing a unit to another thread is no timeout. See it and take it under one lock, and "
-            "sleep only if you have seen none since you last locked.")
-{
-    check_outlasts_a_rival(wait_for_ever);
-
-    CHECK_OK(weft_sem_init(&sem, 0));
-    for (unsigned gap = 1; gap <= GAPS; gap++) {
-        rival_in_gap(gap, post);
-        CHECK_OK(wait_for_ever());
-        rival_finish();
-    }
-    finish_with(0);
-}
-
-GRADED_TEST(timed_wait_survives_spurious_wakeups, "1.2", 2,
-            "A wait that returns 0 has neither timed out nor promised you a unit.")
-{
-    CHECK_OK(weft_sem_init(&sem, 0));
-    wake_spuriously(3);
-    check_times_out();
-    finish_with(0);
-}
-
-GRADED_TEST(timed_wait_never_loses_a_unit, "1.2", 2,
-            "A post and the timeout can come together. Take the unit and say so, or leave it.")
-{
-    time_out_with_rival();
-    for (unsigned gap = 1; gap <= GAPS; gap++) {
-        CHECK_OK(weft_sem_init(&sem, 0));
-        rival_in_gap(gap, post);
-        int result = weft_sem_wait_until(&sem, weft_after(WEFT_MILLISECOND));
-        rival_finish();
-        if (result != 0)
-            CHECK_EQ(result, -ETIMEDOUT);
-        finish_with(result == 0 ? 0 : 1);
-    }
+    check_sleeps_until_a_post(wait_an_hour);
+    check_sleeps_until_a_post(wait_for_ever);
 }

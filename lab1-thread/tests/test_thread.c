@@ -1,13 +1,14 @@
-/* Tasks 1.3 and 1.4: starting, naming, joining and detaching threads. */
-#include <fcntl.h>
+/* Tasks 1.3 and 1.4: starting, naming, joining and detaching threads. The races are in
+ * explore_thread.c. */
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <weft/thread.h>
 
-#include "interleave.h"
 #include "side_call.h"
+#include "spies.h"
 
 static weft_thread *thread;
 static _Atomic pid_t seen_id;
@@ -36,22 +37,6 @@ static void wait_for_the_end(void)
     WAIT_UNTIL(seen_id && !thread_exists(seen_id));
 }
 
-static void let_the_thread_get_ahead(void)
-{
-    WAIT_UNTIL(seen_id && (!thread_exists(seen_id) || thread_is_asleep(seen_id)));
-}
-
-static void check_kernel_name(pid_t id, const char *expected)
-{
-    char path[64], name[32] = "";
-    snprintf(path, sizeof path, "/proc/self/task/%d/comm", id);
-    int fd = open(path, O_RDONLY);
-    CHECK_GT(read(fd, name, sizeof name - 1), 0);
-    close(fd);
-    name[strcspn(name, "\n")] = '\0';
-    CHECK_STR_EQ(name, expected);
-}
-
 static int join_thread(void)
 {
     int result = weft_thread_join(thread);
@@ -59,121 +44,53 @@ static int join_thread(void)
     return result;
 }
 
-GRADED_TEST(thread_join_waits_for_the_end, "1.3", 2,
-            "Create returns while fn is still running; join returns only after it has ended.")
+GRADED_TEST(thread_join_waits_for_the_end, "1.3", 1,
+            "Create returns while fn is still running; join sleeps until it has ended.")
 {
     side_call joiner;
-    forbid_short_waits();
     CHECK_OK(weft_thread_create(&thread, linger, NULL, NULL));
     side_block(&joiner, join_thread);
+    check_not_polling(joiner.id);
     may_end = true;
     CHECK_OK(side_finish(&joiner));
 }
 
-static atomic_bool create_returned;
-
-static void let_the_creator_run(void)
-{
-    WAIT_UNTIL(create_returned || thread_is_asleep(getpid()));
-}
-
-/* The new thread is slow to start, and slow again after its first unlock. */
 static void start_late(void)
 {
-    let_the_creator_run();
+    wait_until_asleep(getpid());
+    check_not_polling(getpid());
     note_id();
-    rival_in_gap(2, let_the_creator_run);
 }
 
-GRADED_TEST(thread_is_ready_when_create_returns, "1.3", 3,
-            "Only the new thread can learn its id. What makes the creator sleep until it has, and "
-            "has set its name?")
+GRADED_TEST(thread_create_sleeps_until_the_thread_runs, "1.3", 1,
+            "The new thread is slow to start. What makes the creator sleep until then, without "
+            "spinning or polling?")
 {
-    forbid_short_waits();
-    around_next_thread(start_late, NULL);
-    CHECK_OK(weft_thread_create(&thread, linger, NULL, &(weft_thread_options){.name = "late"}));
+    begin_next_thread_with(start_late);
+    CHECK_OK(weft_thread_create(&thread, end_at_once, NULL, NULL));
     if (!seen_id)
         FAIL("weft_thread_create returned before the new thread had run");
-    pid_t id = weft_thread_id(thread);
-    CHECK_EQ(id, seen_id);
-    check_kernel_name(id, "late");
-    create_returned = may_end = true;
     CHECK_OK(weft_thread_join(thread));
 }
 
-static atomic_bool slow_one_waits, quick_one_created, both_may_go;
-
-static void hold_the_slow_one(void)
+static void check_kernel_name(void *expected)
 {
-    slow_one_waits = true;
-    WAIT_UNTIL(both_may_go);
+    char name[16];
+    CHECK_OK(prctl(PR_GET_NAME, name));
+    CHECK_STR_EQ(name, expected);
 }
 
-static void hold_the_creator(void)
-{
-    quick_one_created = true;
-    WAIT_UNTIL(both_may_go);
-}
-
-static void check_own_name(void *name)
-{
-    CHECK_STR_EQ(weft_thread_name(NULL), name);
-}
-
-static int create_and_join(char *name)
-{
-    weft_thread *mine;
-    CHECK_OK(weft_thread_create(&mine, check_own_name, name, &(weft_thread_options){.name = name}));
-    if (!both_may_go)
-        FAIL("weft_thread_create returned before its own new thread had run");
-    return weft_thread_join(mine);
-}
-
-static int create_the_slow_one(void)
-{
-    around_next_thread(hold_the_slow_one, NULL);
-    return create_and_join("slow");
-}
-
-static int create_the_quick_one(void)
-{
-    around_next_thread(note_id, hold_the_creator);
-    return create_and_join("quick");
-}
-
-GRADED_TEST(threads_can_be_created_at_the_same_time, "1.3", 1,
-            "Two creators are inside create at once. Does each have its own way to pass things to "
-            "its new thread, and to hear from it?")
-{
-    side_call slow, quick;
-    side_start(&slow, create_the_slow_one);
-    WAIT_UNTIL(slow_one_waits);
-    side_settle(&slow);
-    side_start(&quick, create_the_quick_one);
-    /* The second creator may also wait for the first to finish. */
-    WAIT_UNTIL(quick_one_created || (quick.id && thread_is_asleep(quick.id)));
-    if (quick_one_created)
-        let_the_thread_get_ahead();
-    side_settle(&slow);
-    both_may_go = true;
-    CHECK_OK(side_finish(&slow));
-    CHECK_OK(side_finish(&quick));
-}
-
-static void check_naming(const char *given, const char *kept, const char *in_kernel)
+static void check_naming(const char *given, const char *kept, char *in_kernel)
 {
     char copy[64];
     weft_thread_options options = {.name = given ? strcpy(copy, given) : NULL};
-    may_end = false;
-    CHECK_OK(weft_thread_create(&thread, linger, NULL, &options));
+    CHECK_OK(weft_thread_create(&thread, check_kernel_name, in_kernel, &options));
     strcpy(copy, "overwritten");
     CHECK_STR_EQ(weft_thread_name(thread), kept);
-    check_kernel_name(weft_thread_id(thread), in_kernel);
-    may_end = true;
     CHECK_OK(weft_thread_join(thread));
 }
 
-GRADED_TEST(thread_names_are_copied_and_cut, "1.3", 3,
+GRADED_TEST(thread_names_are_copied_and_cut, "1.3", 2,
             "There are two limits, Weft's and the kernel's. See ERANGE in pthread_setname_np(3).")
 {
     check_naming(NULL, "weft", "weft");
@@ -237,26 +154,6 @@ GRADED_TEST(thread_calls_work_on_foreign_threads, "1.3", 2,
     side_run(check_stranger);
     CHECK_EQ(weft_thread_id(NULL), getpid());
     CHECK_STR_EQ(weft_thread_name(NULL), "main");
-}
-
-static void join_the_other(void *other)
-{
-    CHECK_NE(weft_thread_id(other), test_thread_id());
-    CHECK_STR_EQ(weft_thread_name(other), "weft");
-    may_end = true;
-    CHECK_OK(weft_thread_join(other));
-    CHECK(has_ended);
-    CHECK_STR_EQ(weft_thread_name(NULL), "joiner");
-}
-
-GRADED_TEST(thread_handle_works_on_any_thread, "1.3", 1,
-            "A handle means that thread, whoever asks. Only NULL means the caller.")
-{
-    weft_thread *joiner;
-    weft_thread_options options = {.name = "joiner"};
-    CHECK_OK(weft_thread_create(&thread, linger, NULL, NULL));
-    CHECK_OK(weft_thread_create(&joiner, join_the_other, thread, &options));
-    CHECK_OK(weft_thread_join(joiner));
 }
 
 static void check_own_id(void *unused)
@@ -364,51 +261,18 @@ GRADED_TEST(detach_frees_a_thread_that_has_ended, "1.4", 2,
     CHECK_OK(weft_thread_detach(thread));
 }
 
-static void detach_self(void *wait_first)
+static void detach_self(void *unused)
 {
-    if (wait_first)
-        linger(NULL);
+    linger(unused);
     CHECK_OK(weft_thread_detach(weft_thread_self()));
-    outlive_handle(NULL);
+    outlive_handle(unused);
 }
 
-GRADED_TEST(detach_works_on_the_calling_thread, "1.4", 2,
+GRADED_TEST(detach_works_on_the_calling_thread, "1.4", 1,
             "A thread that detaches itself can use weft_thread_self() until it ends.")
 {
-    CHECK_OK(weft_thread_create(&thread, detach_self, &may_end, NULL));
-    may_end = true;
-    wait_for_the_end();
-}
-
-static void let_the_thread_end(void)
-{
-    may_end = true;
-    let_the_thread_get_ahead();
-}
-
-GRADED_TEST(detach_can_race_with_the_end, "1.4", 1,
-            "The thread ends in the middle of detach. Letting go, and learning whether you were "
-            "the last, must be one step.")
-{
-    for (unsigned gap = 1; gap <= GAPS; gap++) {
-        may_end = false;
-        seen_id = 0;
-        CHECK_OK(weft_thread_create(&thread, outlive_handle, NULL, NULL));
-        rival_in_gap(gap, let_the_thread_end);
-        CHECK_OK(weft_thread_detach(thread));
-        rival_cancel();
-        may_end = true;
-        wait_for_the_end();
-    }
-}
-
-GRADED_TEST(detach_can_come_before_create_returns, "1.4", 2,
-            "The new thread may detach itself and end while its creator is still inside create. "
-            "What does create touch after pthread_create?")
-{
-    may_end = true;
-    around_next_thread(note_id, let_the_thread_get_ahead);
     CHECK_OK(weft_thread_create(&thread, detach_self, NULL, NULL));
+    may_end = true;
     wait_for_the_end();
 }
 
