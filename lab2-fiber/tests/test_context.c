@@ -104,7 +104,7 @@ static void pass_on(void)
     CHECK_EQ(current, me);
 }
 
-GRADED_TEST(contexts_are_independent, "2.1", 3,
+GRADED_TEST(contexts_are_independent, "2.1", 2,
             "Many contexts are suspended at once, and some have not started. Does each have its "
             "own place for its registers, and does that place last?")
 {
@@ -216,19 +216,24 @@ static void scribble(int number)
 }
 
 #if defined(__x86_64__)
-/* A real signal frame has holes, so do the worst that one may, from a stack of our own. */
+static volatile sig_atomic_t is_stepping;
+
+/* A real signal frame has holes, so do the worst that one may, from a stack of our own. While the
+ * trap flag is set, SIGTRAP comes again after the next instruction. */
 static void overwrite_below_the_stack_pointer(int number, siginfo_t *info, void *context)
 {
     (void)info;
     const size_t red_zone = 128, size = 2 * KIB;
-    char *pointer = (char *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RSP];
-    memset(pointer - red_zone - size, number, size);
+    const greg_t trap_flag = 0x100;
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    memset((char *)registers[REG_RSP] - red_zone - size, number, size);
+    registers[REG_EFL] = (registers[REG_EFL] & ~trap_flag) | (is_stepping ? trap_flag : 0);
 }
 
 static void switch_with_a_signal_at_every_instruction(void)
 {
     static char handler_stack[64 * KIB];
-    if (!can_single_step())
+    if (under_valgrind() || under_asan() || under_emulator())
         return;
     struct sigaction action = {.sa_sigaction = overwrite_below_the_stack_pointer,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK};
@@ -236,10 +241,11 @@ static void switch_with_a_signal_at_every_instruction(void)
         sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL));
     CHECK_OK(sigaction(SIGTRAP, &action, NULL));
     test_note("a signal lands after every instruction");
-    single_step(true);
+    is_stepping = true;
+    raise(SIGTRAP); /* a debugger keeps it, and then there are no steps */
     keep_registers();
     keep_registers();
-    single_step(false);
+    is_stepping = false;
 }
 #endif
 

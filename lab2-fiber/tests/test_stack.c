@@ -77,7 +77,7 @@ static void check_mapping(size_t size)
     CHECK_EQ(weft__pages_mapped(), 0);
 }
 
-GRADED_TEST(stack_sits_above_its_guard, "2.2", 4,
+GRADED_TEST(stack_sits_above_its_guard, "2.2", 3,
             "Stacks grow down. The guard is weft__guard_size() long, and extra to the size.")
 {
     check_mapping(64 * KIB);
@@ -196,7 +196,7 @@ static void release(void *stack)
     weft__stack_release(stack);
 }
 
-GRADED_TEST(pool_belongs_to_its_thread, "2.3", 3,
+GRADED_TEST(pool_belongs_to_its_thread, "2.3", 2,
             "Each thread has a pool, which is emptied when it ends (given/thread_exit.h in lab 1). "
             "A thread may release a stack without ever having acquired one.")
 {

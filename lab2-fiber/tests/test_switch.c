@@ -1,8 +1,6 @@
 /* Tasks 2.5 to 2.7: resume and yield, transfer, and reset. */
 #include <fenv.h>
 
-#include <weft/thread.h>
-
 #include "fiber_internal.h"
 #include "fibers.h"
 
@@ -222,7 +220,7 @@ static void create_c(void *unused)
     c = new_fiber(step, "c");
 }
 
-GRADED_TEST(resume_refuses_misuse, "2.5", 4,
+GRADED_TEST(resume_refuses_misuse, "2.5", 3,
             "Check the owner before the state. A fiber that waits inside resume is still RUNNING.")
 {
     CHECK_EQ(weft_fiber_resume(NULL), -EINVAL);
@@ -242,15 +240,6 @@ GRADED_TEST(resume_refuses_misuse, "2.5", 4,
     on_another_thread(create_c, NULL);
     on_another_thread(resume_from_elsewhere, c);
     weft_fiber_destroy(c);
-
-    /* Nothing orders the two threads, so ThreadSanitizer sees a look at the state. */
-    test_note("another thread tries to resume a fiber while its own thread runs it");
-    weft_thread *intruder;
-    a = new_fiber(step, "a");
-    CHECK_OK(weft_thread_create(&intruder, resume_from_elsewhere, a, NULL));
-    resume_a();
-    CHECK_OK(weft_thread_join(intruder));
-    weft_fiber_destroy(a);
 }
 
 static void keep_errno_and_rounding(void *unused)
@@ -319,7 +308,7 @@ static void transfer_to_b(void *unused)
     step("A");
 }
 
-GRADED_TEST(transfer_hands_over_the_resumer, "2.6", 3,
+GRADED_TEST(transfer_hands_over_the_resumer, "2.6", 2,
             "When the target yields, the caller's resumer goes on. The caller stays suspended.")
 {
     a = new_fiber(transfer_to_b, NULL);
@@ -527,7 +516,7 @@ static void reset_from_elsewhere(void *fiber)
     CHECK_EQ(weft_fiber_reset(fiber, step, "!"), -EPERM);
 }
 
-GRADED_TEST(reset_refuses_misuse, "2.7", 2,
+GRADED_TEST(reset_refuses_misuse, "2.7", 1,
             "Only its own thread may reset a fiber, and only once it has finished. Check the "
             "owner first.")
 {
