@@ -117,6 +117,7 @@ demo-program: $(call objects_of,$(DEMO_PROGRAM_SOURCES))
 	@mkdir -p $(dir $(DEMO))
 	$(Q)$(LINK) $^ -ldl $(LDLIBS) -o $(DEMO)
 
+TEST_FILES := $(if $(IS_EXPLORED),*explore_*.c stand_ins.c,*.c)
 # These earn no points, and would double the time that the last two stages take to compile.
 UNGRADED_TESTS = $(if $(GRADED_ONLY),$(STAGE)/tests/given_%.c $(STAGE)/tests/parity_%.c)
 
@@ -127,7 +128,7 @@ plan:
 	$(info library=$(call library_sources,$(STAGE),$(FROM)))
 	$(info added=$(call added_among,$(call library_sources,$(STAGE),$(FROM))))
 	$(info harness=$(HARNESS_SOURCES) $(if $(IS_EXPLORED),$(EXPLORER_SOURCES)))
-	$(info tests=$(filter-out $(UNGRADED_TESTS),$(call files,$(STAGE)/tests,$(if $(IS_EXPLORED),*explore_)*.c)))
+	$(info tests=$(filter-out $(UNGRADED_TESTS),$(foreach p,$(TEST_FILES),$(call files,$(STAGE)/tests,$p))))
 	$(info own_tests=$(call files,$(STAGE)/$(FROM),test_*.c))
 	$(info compile=$(CC) $(ALL_CFLAGS) $(call stage_includes,$(STAGE)))
 	$(info link=$(LINK) $(link_$(VARIANT)))

@@ -41,7 +41,7 @@ enum {
 };
 
 // As GRADED_TEST and TEST. In tests/, they go in files named explore_*.c, which are linked with
-// none of the other files there.
+// none of the other files there but stand_ins.c, in which a stage can wrap later tasks' functions.
 #define GRADED_EXPLORED_TEST(test_name, task_id, test_points, ...) \
     GRADED_TEST(test_name, task_id, test_points, __VA_ARGS__, .is_explored = true)
 #define EXPLORED_TEST(test_name, ...) TEST(test_name, .is_explored = true, __VA_ARGS__)
