@@ -164,7 +164,7 @@ static bool linger(weft__worker *worker)
 TEST(destroy_waits_for_a_visitor_to_leave)
 {
     destroyer = test_thread_id();
-    wrappers.instead_of_tickle = linger;
+    stand_ins.tickle = linger;
     scheduler = caller_only();
     weft_thread *visitor = start_thread(submit_count_task, scheduler);
     WAIT_UNTIL(visitor_has_tickled);

@@ -109,7 +109,7 @@ TEST(starved_jobs_inherit_a_stack_in_order)
     scheduler = caller_only();
     submit_times(1, park_once, NULL);
     CHECK_OK(weft_scheduler_run_ready(scheduler));
-    wrappers.no_stacks = true;
+    stand_ins.no_stacks = true;
     submit_times(1, record_and_yield_twice, "a");
     submit_times(1, record, "b");
     CHECK_OK(weft_scheduler_run_ready(scheduler));

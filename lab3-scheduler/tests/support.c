@@ -94,3 +94,79 @@ weft_thread *begin_stop(weft_scheduler *scheduler)
         FAIL("weft_scheduler_stop returned while there was still work to do");
     return thread;
 }
+
+struct probe probes[MAX_PROBES];
+
+static void probe_wait(weft__driver *driver, weft_time deadline)
+{
+    struct probe *probe = &probes[driver->worker->index];
+    if (deadline == 0)
+        return;
+    probe->thread_id = test_thread_id();
+    probe->deadline = deadline;
+    probe->waits++;
+    if (probe->instead_of_wait)
+        probe->instead_of_wait(driver->worker);
+    else
+        weft_basic_driver.wait(driver, deadline);
+}
+
+static void probe_dispatch(weft__driver *driver)
+{
+    weft__worker *worker = driver->worker;
+    struct probe *probe = &probes[worker->index];
+    if (probe->event_happened && atomic_exchange(&probe->event_registered, false))
+        CHECK_OK(weft_scheduler_submit(worker->scheduler, (int)worker->index, count_task, NULL));
+    if (probe->after_dispatch)
+        probe->after_dispatch(worker);
+}
+
+static bool probe_pending(weft__driver *driver)
+{
+    return probes[driver->worker->index].event_registered;
+}
+
+weft_driver probe_driver;
+
+__attribute__((constructor)) static void extend_the_basic_driver(void)
+{
+    probe_driver = weft_basic_driver;
+    probe_driver.extends = &weft_basic_driver;
+    probe_driver.wait = probe_wait;
+    probe_driver.dispatch = probe_dispatch;
+    probe_driver.pending = probe_pending;
+}
+
+static weft_scheduler *create(unsigned workers, bool use_caller)
+{
+    const weft_driver *driver = workers <= MAX_PROBES ? &probe_driver : &weft_basic_driver;
+    weft_scheduler_options options = {
+        .workers = workers, .use_caller = use_caller, .driver = driver};
+    weft_scheduler *scheduler;
+    CHECK_OK(weft_scheduler_create(&scheduler, &options));
+    return scheduler;
+}
+
+weft_scheduler *caller_and_threads(unsigned threads)
+{
+    return create(threads + 1, true);
+}
+
+weft_scheduler *threads_only(unsigned threads)
+{
+    return create(threads, false);
+}
+
+weft_scheduler *without_threads(unsigned workers, bool use_caller)
+{
+    stand_ins.no_threads = true;
+    weft_scheduler *scheduler = create(workers, use_caller);
+    stand_ins.no_threads = false;
+    return scheduler;
+}
+
+void wait_until_worker_sleeps(unsigned index)
+{
+    WAIT_UNTIL(probes[index].waits > 0);
+    wait_until_asleep(probes[index].thread_id);
+}

@@ -24,12 +24,14 @@ static void count_others(unsigned count)
 static weft_time pretend_to_tidy(weft__worker *worker)
 {
     worker->next_poll = WEFT_NEVER; /* so that only weft__dispatch dispatches */
-    return tidy_deadline = weft_after(3600 * WEFT_SECOND);
+    return tidy_deadline = weft_after(((weft_time)1 << 32) * WEFT_SECOND);
 }
 
 static bool pretend_to_steal(weft__worker *thief)
 {
     static weft__job loot;
+    if (scheduler->drained > others_drained)
+        FAIL("the worker tried to steal while it was counted as drained");
     tried_to_steal = !has_loot;
     if (!has_loot)
         return false;
@@ -65,9 +67,9 @@ static void note_dispatch(weft__worker *worker)
 
 static void create_scheduler(void)
 {
-    wrappers.instead_of_tidy = pretend_to_tidy;
-    wrappers.instead_of_steal = pretend_to_steal;
-    wrappers.instead_of_sleep = pretend_to_sleep;
+    stand_ins.tidy = pretend_to_tidy;
+    stand_ins.steal = pretend_to_steal;
+    stand_ins.sleep = pretend_to_sleep;
     probes[0].after_dispatch = note_dispatch;
     scheduler = without_threads(WORKERS, true);
     count_others(WORKERS - 1);

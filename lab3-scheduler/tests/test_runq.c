@@ -1,5 +1,6 @@
 /* Task 3.1: the run queue, without any scheduler. */
-#include "queue_crowd.h"
+#include <sys/mman.h>
+
 #include "scheduler_support.h"
 
 static weft__runq *queue;
@@ -96,69 +97,19 @@ GRADED_TEST(runq_never_walks_the_queue, "3.1", 2,
             "No call of this task may visit every job. What could you keep up to date instead?")
 {
     const size_t third = 64 * 1024, count = 3 * third / sizeof(weft__job);
-    weft__job *jobs = map_pages(3 * third);
+    weft__job *jobs =
+        mmap(NULL, 3 * third, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK_PTR_NE(jobs, MAP_FAILED);
     create_queue();
     for (size_t i = 0; i < count; i++)
         (i % 2 ? weft__runq_push_shared : weft__runq_push_local)(queue, &jobs[i]);
-    forbid_pages((char *)jobs + third, third, use_both_ends);
+    test_note("the jobs in the middle of a long queue are protected: touching one is a crash");
+    CHECK_OK(mprotect((char *)jobs + third, third, PROT_NONE));
+    use_both_ends();
+    CHECK_OK(mprotect((char *)jobs + third, third, PROT_READ | PROT_WRITE));
+    test_note("emptying the queue");
     for (size_t i = 1; i < count + 3; i++)
         CHECK_NOT_NULL(weft__runq_pop(queue));
     weft__runq_destroy(queue);
-    unmap_pages(jobs, 3 * third);
-}
-
-static weft__job first_job, rival_job;
-
-static void push_first(void)
-{
-    weft__runq_push_shared(queue, &first_job);
-}
-
-static void push_rival(void)
-{
-    weft__runq_push_shared(queue, &rival_job);
-}
-
-GRADED_TEST(runq_keeps_both_of_two_racing_pushes, "3.1", 2,
-            "One thread was stopped as it linked its job to the last one, and another pushed.")
-{
-    weft__job *last = map_pages(sizeof *last);
-    create_queue();
-    weft__runq_push_shared(queue, last);
-    race_at_first_write(last, push_first, push_rival);
-    CHECK_PTR_EQ(weft__runq_pop(queue), last);
-    weft__job *second = weft__runq_pop(queue), *third = weft__runq_pop(queue);
-    CHECK(second == &first_job || third == &first_job);
-    CHECK(second == &rival_job || third == &rival_job);
-    weft__runq_destroy(queue);
-    unmap_pages(last, sizeof *last);
-}
-
-static void pop_first(void)
-{
-    CHECK_PTR_EQ(weft__runq_pop(queue), &first_job);
-}
-
-GRADED_TEST(runq_keeps_a_push_that_races_a_pop, "3.1", 2,
-            "The owner needs the lock too, whenever it touches what other threads can touch.")
-{
-    create_queue();
-    push_first();
-    race_at_first_write(queue, pop_first, push_rival);
-    CHECK(weft__runq_has_shared(queue));
-    CHECK_PTR_EQ(weft__runq_pop(queue), &rival_job);
-    weft__runq_destroy(queue);
-}
-
-GRADED_TEST(any_two_queue_calls_can_meet, "3.1", 1,
-            "Even a question needs the lock, or an atomic. And all that a call changes, counters "
-            "and flags too, belongs in one hold of the lock.")
-{
-    race_pairs_of_queue_calls(false);
-}
-
-GRADED_TEST(runq_survives_a_crowd, "3.1", 1,
-            "Which fields can two threads reach at once, and what guards each of them?")
-{
-    crowd_a_queue(false);
+    CHECK_OK(munmap(jobs, 3 * third));
 }

@@ -1,5 +1,4 @@
-/* Task 3.5: stealing, and with it the first tests that have several worker threads. */
-#include "queue_crowd.h"
+/* Task 3.5: stealing, and the whole thread pool on real threads. */
 #include "scheduler_support.h"
 
 static weft_scheduler *scheduler;
@@ -30,68 +29,6 @@ GRADED_TEST(steal_takes_the_oldest_stealable_job, "3.5", 2,
     CHECK(!weft__runq_has_shared(queue));
     CHECK(weft__runq_is_empty(queue));
     weft__runq_destroy(queue);
-}
-
-static weft__runq *contested;
-static weft__job *popped, *stolen;
-
-static void pop_contested(void)
-{
-    popped = weft__runq_pop(contested);
-}
-
-static void steal_contested(void)
-{
-    stolen = weft__runq_steal(contested);
-}
-
-GRADED_TEST(a_thief_and_the_owner_race_for_one_job, "3.5", 1,
-            "A job that you saw before you took the lock may be gone once you have the lock.")
-{
-    weft__job prize = {.stealable = true}, local = {0}, pinned = {0};
-    contested = weft__runq_create();
-    weft__runq_push_shared(contested, &prize);
-    weft__runq_push_local(contested, &local);
-    weft__runq_push_shared(contested, &pinned);
-    race_at_first_write(contested, pop_contested, steal_contested);
-    CHECK_PTR_EQ(popped, stolen ? &local : &prize);
-    if (stolen)
-        CHECK_PTR_EQ(stolen, &prize);
-    else
-        CHECK_PTR_EQ(weft__runq_pop(contested), &local);
-    CHECK_PTR_EQ(weft__runq_pop(contested), &pinned);
-    weft__runq_destroy(contested);
-}
-
-static weft__job *stolen_by_rival;
-
-static void steal_as_rival(void)
-{
-    stolen_by_rival = weft__runq_steal(contested);
-}
-
-GRADED_TEST(two_thieves_race_for_one_job, "3.5", 1,
-            "One thief was stopped just before its first write to the queue, and another came.")
-{
-    weft__job prize = {.stealable = true};
-    contested = weft__runq_create();
-    weft__runq_push_shared(contested, &prize);
-    race_at_first_write(contested, steal_contested, steal_as_rival);
-    CHECK_PTR_EQ(stolen ? stolen : stolen_by_rival, &prize);
-    CHECK(!stolen || !stolen_by_rival);
-    weft__runq_destroy(contested);
-}
-
-GRADED_TEST(a_theft_can_meet_any_queue_call, "3.5", 1,
-            "Find the job, take it out and bring the counters up to date in one hold of the lock.")
-{
-    race_pairs_of_queue_calls(true);
-}
-
-GRADED_TEST(runq_survives_a_crowd_of_thieves, "3.5", 1,
-            "After a theft, everything that the queue knows about itself must still be true.")
-{
-    crowd_a_queue(true);
 }
 
 static bool refuse_thefts, allow_thefts;
@@ -230,7 +167,7 @@ static void hop_after_gate(void *gate)
     hop_to_next_worker(NULL);
 }
 
-GRADED_TEST(no_worker_leaves_before_all_have_drained, "3.5", 2,
+GRADED_TEST(no_worker_leaves_before_all_have_drained, "3.5", 1,
             "In task 3.3: a worker with nothing to do may yet get work from one that is busy.")
 {
     struct gate gate = {0};

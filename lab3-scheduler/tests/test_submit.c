@@ -19,7 +19,7 @@ static void spawn_child(void *text)
     record(text);
 }
 
-GRADED_TEST(tasks_run_in_the_order_submitted, "3.2", 2,
+GRADED_TEST(tasks_run_in_the_order_submitted, "3.2", 1,
             "Submit only queues. The loop must also run what its tasks add on the way.")
 {
     scheduler = caller_only();
@@ -29,7 +29,7 @@ GRADED_TEST(tasks_run_in_the_order_submitted, "3.2", 2,
     run_and_expect("abc");
 }
 
-GRADED_TEST(yield_takes_turns, "3.2", 2,
+GRADED_TEST(yield_takes_turns, "3.2", 1,
             "A suspended task runs again only if its job is in the queue. Who puts it there?")
 {
     scheduler = caller_only();
@@ -126,7 +126,7 @@ GRADED_TEST(submit_reports_errors, "3.2", 2,
     run_and_expect("ax");
 }
 
-GRADED_TEST(a_batch_is_all_or_none, "3.2", 3,
+GRADED_TEST(a_batch_is_all_or_none, "3.2", 2,
             "A queued job cannot be taken back. And what becomes of the jobs that you had made "
             "before the one that failed?")
 {
@@ -192,10 +192,10 @@ static void submit_as_visitor(void *unused)
     CHECK_EQ(tickles, 2);
 }
 
-GRADED_TEST(a_visitor_notifies_once, "3.2", 2,
+GRADED_TEST(a_visitor_notifies_once, "3.2", 1,
             "Queue first, then notify, once a call, and all of it inside the visit.")
 {
-    wrappers.instead_of_tickle = check_tickle;
+    stand_ins.tickle = check_tickle;
     scheduler = caller_only();
     on_other_thread(submit_as_visitor, NULL);
     run_and_expect("abcd");
@@ -236,7 +236,7 @@ GRADED_TEST(each_worker_with_mail_is_notified_once, "3.2", 1,
     static weft_work items[2 * WEFT_MAX_WORKERS];
     for (size_t i = 0; i < WEFT__LENGTH(items); i++)
         items[i].fn = count_task;
-    wrappers.instead_of_tickle = count_tickle;
+    stand_ins.tickle = count_tickle;
     scheduler = without_threads(WEFT_MAX_WORKERS, false);
     const int last = WEFT_MAX_WORKERS - 1;
 
@@ -275,7 +275,7 @@ static void check_summons_a_watcher(void *unused)
 GRADED_TEST(a_worker_notifies_even_itself, "3.2", 1,
             "weft__notify does more than tickle, so call it whichever worker was chosen.")
 {
-    wrappers.instead_of_tickle = count_tickle;
+    stand_ins.tickle = count_tickle;
     scheduler = without_threads(2, true);
     CHECK_OK(weft_scheduler_submit(scheduler, 0, check_summons_a_watcher, NULL));
     CHECK_OK(weft_scheduler_run_ready(scheduler));
