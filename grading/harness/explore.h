@@ -60,6 +60,10 @@ void explore_settle(void);
 // A place at which to switch, in code that has no atomic operation, lock or system call.
 void explore_switch_point(void);
 
+// The calling thread gets the signal just before its nth atomic operation, lock or system call from
+// now. An `nth` of 0 calls that off.
+void explore_signal_at(unsigned nth, int signal);
+
 // ---- Generated calls ---------------------------------------------------------------------------
 // explore_calls() has two or three threads make random calls on one object. Then it makes the same
 // calls one at a time on fresh objects, until some order gives the same results and the same final
@@ -91,6 +95,8 @@ struct explore_object {
     long (*destroy)(void *object);     // returns a number that sums up the state it was in
     void (*release)(void *object);     // ends at least one wait, if any call may wait
     struct explore_call calls[12];     // list a call twice to make it likelier
+    // Usually a few calls are made before the threads begin. Not if they would use the object up.
+    bool is_ready_as_created;
 };
 
 void explore_calls(const struct explore_object *object);

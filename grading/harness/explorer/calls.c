@@ -142,7 +142,8 @@ static void generate_round(void)
     variant = (unsigned)test_random_below(1 << 16);
     left_out = (unsigned)(test_random() & (test_random() | test_random()));
     shared = kind->create(variant);
-    for (uint64_t count = test_random_below(MOST_BEFORE + 1); count > 0; count--) {
+    uint64_t calls_first = kind->is_ready_as_created ? 0 : test_random_below(MOST_BEFORE + 1);
+    for (uint64_t count = calls_first; count > 0; count--) {
         struct record *record = add_call(0);
         record->began = ++moment;
         record->result = without_waiting(record, shared);

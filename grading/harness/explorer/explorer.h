@@ -120,6 +120,8 @@ struct thread {
     unsigned idle_steps; // since it last changed anything
     enum step_kind step_kind;
     bool has_loaded_since_store, has_just_begun;
+    unsigned steps_to_signal; // see explore_signal_at
+    int signal;
     int priority;
     place at;
     struct call_stack own_stack, *stack; // which is a fiber's, while one runs

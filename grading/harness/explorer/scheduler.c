@@ -197,6 +197,10 @@ void explorer_step(place at)
 void explorer_step_of(enum step_kind kind, place at)
 {
     struct thread *self = explorer_self;
+    if (self->steps_to_signal && --self->steps_to_signal == 0) {
+        trace_event(at, "does", "gets a signal");
+        RAW(SYS_tgkill, getpid(), self->id, self->signal);
+    }
     self->at = at;
     self->step_kind = self->has_just_begun ? MINOR : kind;
     self->has_just_begun = false;
@@ -280,6 +284,12 @@ void explorer_end_thread(void)
 void explore_switch_point(void)
 {
     explorer_step(CALLER);
+}
+
+void explore_signal_at(unsigned nth, int signal)
+{
+    explorer_self->steps_to_signal = nth;
+    explorer_self->signal = signal;
 }
 
 void explore_settle(void)
