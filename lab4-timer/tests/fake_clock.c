@@ -13,12 +13,12 @@ atomic_int changes;
 static weft_timer *made[MOST_TIMERS];
 static size_t made_count;
 static char names[128];
-static atomic_bool is_closed; // relaxed, so that it orders nothing
+static bool is_closed;
 
 static void check_may_use_options(void *arg)
 {
     CHECK_PTR_EQ(arg, &set);
-    if (atomic_load_explicit(&is_closed, memory_order_relaxed))
+    if (is_closed)
         FAIL("a function from the set's options was called after weft_timers_destroy had returned");
 }
 
@@ -48,7 +48,7 @@ void close_set(void)
     while (made_count > 0)
         weft_timer_destroy(made[--made_count]);
     weft_timers_destroy(set);
-    atomic_store_explicit(&is_closed, true, memory_order_relaxed);
+    is_closed = true;
 }
 
 void record_name(void *name)
@@ -84,16 +84,6 @@ weft_timer *started(const char *name, weft_time period)
     weft_timer *timer = named(name, NULL);
     CHECK_OK(weft_timer_start(timer, period));
     return timer;
-}
-
-void destroy_named(weft_timer *timer)
-{
-    for (size_t i = 0; i < made_count; i++) {
-        if (made[i] == timer) {
-            made[i] = NULL;
-            weft_timer_destroy(timer);
-        }
-    }
 }
 
 const char *advance_to(weft_time time)

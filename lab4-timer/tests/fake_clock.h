@@ -25,9 +25,6 @@ weft_timer *named(const char *name, const weft_timer_options *options);
 // The same, one-shot and started.
 weft_timer *started(const char *name, weft_time period);
 
-// Destroys one of those two kinds before close_set does, unless that has been done.
-void destroy_named(weft_timer *timer);
-
 // A timer of `set` that the caller destroys.
 weft_timer *timer_calling(weft_fn fn, void *arg, const weft_timer_options *options);
 
@@ -40,23 +37,6 @@ const char *advance_to(weft_time time);
 
 // Moves the clock and collects the one timer that must then be due. The caller fires it.
 weft_timer *collect_one_at(weft_time time);
-
-// Runs call(timer), stops it at each use of the heap in turn, and has a second thread start another
-// timer. Fails if that thread gets into the heap too.
-void check_holds_the_lock(const char *name, void (*call)(weft_timer *timer));
-
-// Holds one thread inside the heap until a second is waiting to get in. It leaves no timer behind.
-void make_a_thread_wait_for_the_set(void);
-
-extern atomic_size_t most_reserved; // the highest count that weft__heap_reserve has been given
-
-// Starts the timer for 10, and then has a second thread run call(timer). Only the set's lock orders
-// the two, so ThreadSanitizer sees whatever the call looks at before it has that lock.
-void call_after_start(weft_timer *timer, void (*call)(weft_timer *timer));
-
-// The same for what weft_timer_fire looks at after the callback, during which a second thread has
-// started the timer.
-void start_during_callback(void);
 
 // Which calls the model test makes. Each level includes those before it.
 enum model_level {

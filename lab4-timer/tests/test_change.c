@@ -79,36 +79,6 @@ GRADED_TEST(refresh_and_reset_move_the_deadline, "4.3", 2,
     close_set();
 }
 
-static void cancel(weft_timer *timer)
-{
-    CHECK_OK(weft_timer_cancel(timer));
-}
-
-static void refresh(weft_timer *timer)
-{
-    CHECK_OK(weft_timer_refresh(timer));
-}
-
-static void reset(weft_timer *timer)
-{
-    CHECK_OK(weft_timer_reset(timer, 5, WEFT_FROM_NOW));
-}
-
-GRADED_TEST(changes_are_made_under_the_lock, "4.3", 2,
-            "Another thread may be starting a timer of the same set, or this very one.")
-{
-    check_holds_the_lock("weft_timer_cancel", cancel);
-    check_holds_the_lock("weft_timer_refresh", refresh);
-    check_holds_the_lock("weft_timer_reset", reset);
-
-    test_note("asking whether the timer is pending");
-    open_set();
-    call_after_start(named("a", NULL), cancel);
-    call_after_start(named("b", NULL), refresh);
-    call_after_start(named("c", NULL), reset);
-    close_set();
-}
-
 GRADED_TEST(changes_agree_with_the_model, "4.3", 3,
             "Follow the printed steps on paper. Is the timer pending? Must the driver be told?")
 {

@@ -31,7 +31,7 @@ static void check_is_a_task_on_worker_1(void *earliest)
     fired = true;
 }
 
-GRADED_TEST(stop_waits_for_a_timer_and_its_task, "4.6", 3,
+GRADED_TEST(stop_waits_for_a_timer_and_its_task, "4.6", 2,
             "The wait must end at the next deadline, and the callback needs a task of its own.")
 {
     scheduler = scheduler_apart(2);
@@ -101,7 +101,7 @@ static void forget_earlier_waits(void *unused)
     last_timed_wait = 0;
 }
 
-GRADED_TEST(earlier_timer_wakes_a_sleeping_worker, "4.6", 2,
+GRADED_TEST(earlier_timer_wakes_a_sleeping_worker, "4.6", 1,
             "The worker sleeps until what was the next deadline, and must not poll. Who tells it?")
 {
     scheduler = scheduler_apart(1);
@@ -121,7 +121,7 @@ static void cancel_timer(void *unused)
     CHECK_OK(weft_timer_cancel(timer));
 }
 
-GRADED_TEST(cancelling_the_last_timer_lets_stop_return, "4.6", 2,
+GRADED_TEST(cancelling_the_last_timer_lets_stop_return, "4.6", 1,
             "The thread that cancels may be a worker, but not the one that drives this set.")
 {
     scheduler = scheduler_apart(2);

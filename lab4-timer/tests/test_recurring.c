@@ -2,7 +2,7 @@
 #include "fake_clock.h"
 #include "timer_internal.h"
 
-GRADED_TEST(next_beat_is_the_first_after_now, "4.4", 2,
+GRADED_TEST(next_beat_is_the_first_after_now, "4.4", 1,
             "Count from the deadline. A beat that falls exactly on `now` has been missed.")
 {
     for (weft_time period = 1; period <= 7; period++) {

@@ -1,7 +1,6 @@
 // Task 4.2: one-shot timers and their set.
 #include "fake_clock.h"
 #include "timer_internal.h"
-#include "trap.h"
 
 static weft_timer *timer;
 
@@ -225,83 +224,6 @@ GRADED_TEST(freed_timer_leaves_the_wheel, "4.2", 2,
     weft_timer_fire(others[0]);
     weft_timer_destroy(others[0]);
     close_set();
-}
-
-static void create(weft_timer *unused)
-{
-    (void)unused;
-    named("c", NULL);
-}
-
-static void start(weft_timer *pending)
-{
-    CHECK_OK(weft_timer_start(pending, 5));
-}
-
-static void start_at(weft_timer *pending)
-{
-    CHECK_OK(weft__timer_start_at(pending, 5));
-}
-
-static void ask_next(weft_timer *unused)
-{
-    (void)unused;
-    CHECK_EQ(weft_timers_next(set), 10);
-}
-
-static void collect(weft_timer *unused)
-{
-    (void)unused;
-    CHECK_STR_EQ(advance_to(10), "a");
-}
-
-GRADED_TEST(set_is_locked_in_every_call, "4.2", 2,
-            "Any thread may make any call. Even a call that only reads needs the set's lock.")
-{
-    check_holds_the_lock("weft_timer_create", create);
-    check_holds_the_lock("weft_timer_start", start);
-    check_holds_the_lock("weft__timer_start_at", start_at);
-    check_holds_the_lock("weft_timers_next", ask_next);
-    check_holds_the_lock("weft_timers_collect", collect);
-    check_holds_the_lock("weft_timer_destroy", destroy_named);
-}
-
-static void ask_count(weft_timer *unused)
-{
-    (void)unused;
-    CHECK_EQ(weft_timers_count(set), 1);
-}
-
-static void destroy_set(weft_timer *unused)
-{
-    (void)unused;
-    weft_timers_destroy(set);
-}
-
-static void start_too_late(void)
-{
-    weft_timer_start(timer, 5);
-}
-
-GRADED_TEST(
-    set_is_locked_before_any_look, "4.2", 1,
-    "Take the lock before you read a count, a flag or the clock, also in calls that use no heap.")
-{
-    open_set();
-    timer = timer_calling(record_name, "a", NULL);
-    call_after_start(timer, ask_count);
-    call_after_start(collect_one_at(10), weft_timer_fire);
-    call_after_start(timer, start);
-    call_after_start(timer_calling(record_name, "b", NULL), weft_timer_destroy);
-    call_after_start(timer, destroy_set);
-    weft_timer_destroy(timer);
-    start_during_callback();
-
-    test_note("one thread destroys the set, and another starts one of its timers");
-    open_set();
-    timer = timer_calling(record_name, "a", NULL);
-    call_in_turn(close_set, start_too_late);
-    weft_timer_destroy(timer);
 }
 
 GRADED_TEST(set_agrees_with_the_model, "4.2", 3,

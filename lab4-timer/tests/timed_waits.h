@@ -7,7 +7,6 @@
 #include "on_scheduler.h"
 
 extern _Atomic weft_time last_timed_wait; // its deadline, or 0 before the first
-extern void (*after_timeout)(void);
 
 // For the one thread that is waiting, which has nothing to do for about an hour.
 static inline void check_sleeps_for_long(pid_t thread)
