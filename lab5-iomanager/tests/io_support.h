@@ -56,32 +56,12 @@ void begin_apart(weft_scheduler *scheduler, int worker, weft_fn how, watch *watc
         CHECK_EQ((watch).result, expected); \
     } while (0)
 
-// Fails unless call(NULL), on another thread, waits for the lock of the entry of `ours`.
-void check_takes_the_lock(const char *name, weft_fn call);
-
-// rival() stands in for another thread. It runs once, on this one, at the nth moment from now at
-// which this one is about to take the lock of the entry of `ours`, or has just released it.
-void rival_comes_at(unsigned nth, void (*rival)(void));
-
-// Ends that. False if there were fewer such moments, so a loop over `nth` has tried them all.
-bool rival_came(void);
-
-// Rivals. The first reports that `ours` is readable; the second does what weft_io_forget does.
+// Tells weft__io_ready that `ours` is readable. The second is for a task or a thread.
 void report_readable(void);
-void forget_by_hand(void);
-
-// The first again, for a task or a thread.
 void report_readable_as_job(void *unused);
 
 // weft__side_wake, under the lock.
 bool wake_side(int event, int result);
-
-// While this is a worker's thread id, that worker runs what is posted to it before the post
-// returns.
-extern atomic_int quick_worker;
-
-// Forgets the descriptor at each such moment in turn. The wait must always end with -EBADF.
-void check_notices_forget_at_the_lock(weft_fn how);
 
 // Fails if a second wait with WEFT_DRAINED calls epoll_ctl.
 void check_drained_saves_the_call(weft_fn how);

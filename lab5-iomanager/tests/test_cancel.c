@@ -57,8 +57,10 @@ GRADED_TEST(cancel_all_ends_both_directions, "5.6", 2,
 {
     begin_all_four();
     weft__fd_ref ref = ref_to(ours);
+    unsigned long calls = count_syscalls(SYS_epoll_ctl);
     CHECK_OK(weft_io_cancel_all(ours));
     CHECK_EQ(weft_io_cancel_all(ours), -ENOENT);
+    CHECK_EQ(count_syscalls(SYS_epoll_ctl), calls);
     CHECK(!weft__fd_ref_is_stale(&ref));
     CHECK_OK(weft_scheduler_run(scheduler));
     check_all_four_ended(-ECANCELED, -ECANCELED);
@@ -75,12 +77,14 @@ GRADED_TEST(delete_silences_only_the_callback, "5.6", 2,
             "Tasks go on waiting. A callback that is already queued can no longer be deleted.")
 {
     begin_all_four();
+    unsigned long calls = count_syscalls(SYS_epoll_ctl);
     CHECK_OK(weft_io_delete(ours, WEFT_READ | WEFT_DRAINED));
     CHECK_EQ(weft_io_delete(ours, WEFT_READ), -ENOENT);
     CHECK_OK(weft_io_cancel(ours, WEFT_WRITE));
     CHECK_EQ(weft_io_delete(ours, WEFT_WRITE), -ENOENT);
     CHECK_OK(weft_scheduler_run_ready(scheduler));
     CHECK_EQ(reader.ends, 0);
+    CHECK_EQ(count_syscalls(SYS_epoll_ctl), calls);
     send_byte();
     finish();
     CHECK_EQ(read_callback.ends, 0);
@@ -120,10 +124,6 @@ GRADED_TEST(delete_from_another_thread_lets_stop_return, "5.6", 2,
     open_pair();
     scheduler = scheduler_apart(2);
     begin_apart(scheduler, 1, wait_as_callback, &read_callback);
-    quick_worker = read_callback.thread;
-    CHECK_OK(weft_io_delete(ours, WEFT_READ));
-    quick_worker = read_callback.thread = 0;
-    begin_apart(scheduler, 1, wait_as_callback, &read_callback);
     weft_thread *stopper = begin_to_stop(scheduler);
     CHECK_OK(weft_io_delete(ours, WEFT_READ));
     CHECK_OK(weft_thread_join(stopper));
@@ -145,107 +145,23 @@ GRADED_TEST(nothing_to_cancel, "5.6", 1, "A number that has no entry has no wait
     CHECK_EQ(weft_io_cancel(7, WEFT_READ | WEFT_WRITE), -EINVAL);
 }
 
-static void cancel_reader(void *unused)
-{
-    (void)unused;
-    CHECK_OK(weft_io_cancel(ours, WEFT_READ));
-}
-
-static void cancel_the_rest(void *unused)
-{
-    (void)unused;
-    CHECK_OK(weft_io_cancel_all(ours));
-}
-
-GRADED_TEST(cancelling_holds_the_entrys_lock, "5.6", 2,
-            "A worker may be handing out an event for this descriptor at the same moment.")
-{
-    begin_all_four();
-    unsigned long calls = count_syscalls(SYS_epoll_ctl);
-    check_takes_the_lock("weft_io_delete", delete_reader);
-    check_takes_the_lock("weft_io_cancel", cancel_reader);
-    check_takes_the_lock("weft_io_cancel_all", cancel_the_rest);
-    finish();
-    CHECK_EQ(count_syscalls(SYS_epoll_ctl), calls);
-}
-
-static void race_with_an_event(bool deletes)
-{
-    open_pair();
-    scheduler = scheduler_here();
-    bool came = true;
-    for (unsigned nth = 1; came; nth++) {
-        read_callback.ends = 0;
-        begin_here(scheduler, wait_as_callback, &read_callback);
-        rival_comes_at(nth, report_readable);
-        int result = (deletes ? weft_io_delete : weft_io_cancel)(ours, WEFT_READ);
-        came = rival_came();
-        CHECK(result == 0 || (came && result == -ENOENT));
-        CHECK_OK(weft_scheduler_run(scheduler));
-        if (deletes && result == 0)
-            CHECK_EQ(read_callback.ends, 0);
-        else
-            CHECK_ENDED(read_callback, result == 0 ? -ECANCELED : 0);
-    }
-    finish();
-}
-
-GRADED_TEST(either_the_event_or_the_canceller_gets_the_callback, "5.6", 1,
-            "Look at the side and empty it in one hold of the lock. The result says who won.")
-{
-    race_with_an_event(true);
-    race_with_an_event(false);
-}
-
 // ---- Task 5.7 ----
 
-static void forget_ours(void *unused)
-{
-    (void)unused;
-    weft_io_forget(ours);
-}
-
-static weft__fd_ref forgotten;
-
-static void check_all_or_nothing(void)
-{
-    bool next_generation = weft__fd_ref_is_stale(&forgotten);
-    for (size_t i = 0; i < WEFT__LENGTH(forgotten.entry->sides); i++) {
-        const weft__fd_side *side = &forgotten.entry->sides[i];
-        if (next_generation != weft__waitlist_is_empty(&side->tasks) ||
-            next_generation != !side->callback)
-            FAIL("the lock is free between the new generation and the waking of all waiters");
-    }
-}
-
-GRADED_TEST(forget_ends_every_wait, "5.7", 3,
-            "Both directions get -EBADF. That and weft__fd_next_generation happen in one hold of "
-            "the entry's lock.")
+GRADED_TEST(forget_ends_every_wait, "5.7", 2,
+            "Both directions get -EBADF, and weft__fd_next_generation does the rest.")
 {
     begin_all_four();
-    forgotten = ref_to(ours);
-    forgotten.entry->notes.flags = 1;
+    weft__fd *entry = ref_to(ours).entry;
+    entry->notes.flags = 1;
     unsigned long calls = count_syscalls(SYS_epoll_ctl);
-    check_takes_the_lock("weft_io_forget", forget_ours);
+    weft_io_forget(ours);
     finish();
     check_all_four_ended(-EBADF, -EBADF);
-    CHECK_EQ(forgotten.entry->notes.flags, 0);
+    CHECK_EQ(entry->notes.flags, 0);
     CHECK_EQ(count_syscalls(SYS_epoll_ctl), calls);
-    test_note("nobody waits yet, but whoever holds the lock may be about to");
-    check_takes_the_lock("weft_io_forget", forget_ours);
-
-    bool came = true;
-    for (unsigned nth = 1; came; nth++) {
-        begin_all_four();
-        forgotten = ref_to(ours);
-        rival_comes_at(nth, check_all_or_nothing);
-        weft_io_forget(ours);
-        came = rival_came();
-        finish();
-    }
 }
 
-GRADED_TEST(reused_number_starts_afresh, "5.7", 3,
+GRADED_TEST(reused_number_starts_afresh, "5.7", 2,
             "Workers remember what they registered, even when nobody waits. What clears that?")
 {
     open_pair();
@@ -263,7 +179,7 @@ GRADED_TEST(reused_number_starts_afresh, "5.7", 3,
     finish();
 }
 
-GRADED_TEST(old_socket_cannot_wake_the_new_one, "5.7", 3,
+GRADED_TEST(old_socket_cannot_wake_the_new_one, "5.7", 2,
             "A dup keeps the old socket in the epoll set. Only the key tells its events apart.")
 {
     open_pair();

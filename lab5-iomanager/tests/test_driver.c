@@ -31,7 +31,7 @@ static void wait_and_dispatch(weft_time deadline)
     weft__io_driver_dispatch(base);
 }
 
-GRADED_TEST(driver_has_three_close_on_exec_descriptors, "5.2", 2,
+GRADED_TEST(driver_has_three_close_on_exec_descriptors, "5.2", 1,
             "Each of the three calls takes a flag for it. Closing must close all three, with "
             "weft__sys_close. Any of them may have the number 0.")
 {
@@ -55,7 +55,7 @@ static void spy_on_close(long number, const long *arguments)
         FAIL("descriptor %d is closed twice; another thread could have had the number by now", fd);
 }
 
-GRADED_TEST(failed_open_closes_just_what_it_opened, "5.2", 3,
+GRADED_TEST(failed_open_closes_just_what_it_opened, "5.2", 2,
             "Any of five system calls can fail. The struct starts zeroed, and 0 is a descriptor.")
 {
     int file = open_plain_file();
@@ -204,7 +204,7 @@ GRADED_TEST(sleep_ends_at_the_earlier_of_deadline_and_timer, "5.2", 2,
     check_sleep(2, 1);
 }
 
-GRADED_TEST(short_wait_does_not_spin, "5.2", 2,
+GRADED_TEST(short_wait_does_not_spin, "5.2", 1,
             "A timeout of 0.9 ms, rounded down, is 0. Leave the timing to the timerfd.")
 {
     set_up(scheduler_here(), raise_flag);
@@ -300,7 +300,7 @@ static void check_a_crowd(void)
     tear_down();
 }
 
-GRADED_TEST(dispatch_passes_each_event_once_before_the_timers, "5.2", 3,
+GRADED_TEST(dispatch_passes_each_event_once_before_the_timers, "5.2", 2,
             "Skip the driver's own two keys, and only those. Timers can be due without an alarm, "
             "and a dispatch may come without a wait before it.")
 {

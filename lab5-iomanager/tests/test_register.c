@@ -48,7 +48,7 @@ static void spy_on_reading(long number, const long *arguments)
         FAIL("a reader waits for all of READ_EVENTS, urgent data included");
 }
 
-GRADED_TEST(set_reports_each_edge_once, "5.3", 3,
+GRADED_TEST(set_reports_each_edge_once, "5.3", 2,
             "Ask for the one direction, edge-triggered, under the key from weft__key_of.")
 {
     set_up();

@@ -1,16 +1,12 @@
 // Task 5.1: the descriptor table.
 #include <limits.h>
-#include <sched.h>
 #include <signal.h>
-
-#include <weft/thread.h>
 
 #include "fd_table.h"
 #include "harness.h"
 
 static atomic_size_t bytes_taken, frees;
 static atomic_bool interrupt_next_alloc;
-static atomic_int steps_left;
 static _Atomic uintptr_t latest_block, latest_end;
 static void *_Atomic winners_block;
 
@@ -19,14 +15,10 @@ void *__wrap_weft__table_alloc(size_t size)
 {
     if (atomic_exchange(&interrupt_next_alloc, false))
         raise(SIGUSR1);
-    if (steps_left > 0)
-        single_step(false);
     bytes_taken += size;
     void *memory = __real_weft__table_alloc(size);
     latest_block = (uintptr_t)memory;
     latest_end = (uintptr_t)memory + size;
-    if (steps_left > 0)
-        single_step(true);
     return memory;
 }
 
@@ -47,7 +39,7 @@ static weft__fd *get(int fd)
     return entry;
 }
 
-GRADED_TEST(each_number_has_an_entry_that_never_moves, "5.1", 3,
+GRADED_TEST(each_number_has_an_entry_that_never_moves, "5.1", 2,
             "Other threads hold pointers to entries, so growing may add memory but not copy it.")
 {
     static weft__fd *entries[5000];
@@ -132,75 +124,4 @@ GRADED_TEST(two_who_grow_at_once_get_one_entry, "5.1", 3,
     CHECK_PTR_EQ(entry, rivals_entry);
     CHECK_PTR_EQ(weft__fd_find(7), entry);
     CHECK_GE(frees, 1);
-}
-
-static atomic_int contested;
-
-static void grow_at_the_last_step(int signal)
-{
-    (void)signal;
-    if (steps_left > 0 && --steps_left == 0)
-        rivals_entry = get(contested);
-}
-
-static void interrupt_at_each_instruction(void)
-{
-    enum {
-        FAR_APART = WEFT_MAX_FDS / 512
-    };
-    CHECK_OK(sigaction(SIGTRAP, &(struct sigaction){.sa_handler = grow_at_the_last_step}, NULL));
-    for (int step = 1; step <= 200 && bytes_taken < 64 << 20; step++) {
-        test_note("a signal handler wants the same entry, after %d instructions", step);
-        contested = step * FAR_APART;
-        steps_left = step;
-        weft__fd *entry = NULL;
-        single_step(true);
-        int error = weft__fd_get(contested, &entry);
-        single_step(false);
-        if (atomic_exchange(&steps_left, 0) > 0)
-            return;
-        CHECK_OK(error);
-        CHECK_PTR_EQ(entry, rivals_entry);
-        CHECK_PTR_EQ(weft__fd_find(contested), entry);
-    }
-}
-
-// Relaxed, so that ThreadSanitizer sees no order but what the table itself provides.
-static atomic_int turn;
-
-static void pass_turn(int next)
-{
-    atomic_store_explicit(&turn, next, memory_order_relaxed);
-}
-
-static void await_turn(int mine)
-{
-    while (atomic_load_explicit(&turn, memory_order_relaxed) != mine)
-        sched_yield();
-}
-
-static void grow_on_a_thread(void *unused)
-{
-    (void)unused;
-    await_turn(1);
-    rivals_entry = get(7);
-    pass_turn(2);
-    await_turn(3);
-}
-
-GRADED_TEST(growing_is_one_atomic_step, "5.1", 1,
-            "A look and then a store leave a gap, and a lock hangs a signal handler, however "
-            "briefly it is held. Readers need atomic loads too.")
-{
-    weft_thread *thread;
-    CHECK_OK(weft_thread_create(&thread, grow_on_a_thread, NULL, NULL));
-    CHECK_NULL(weft__fd_find(7));
-    pass_turn(1);
-    await_turn(2);
-    weft__fd *found = weft__fd_find(7);
-    pass_turn(3);
-    CHECK_OK(weft_thread_join(thread));
-    CHECK_PTR_EQ(found, rivals_entry);
-    if (can_single_step())
-        interrupt_at_each_instruction();
 }

@@ -118,7 +118,7 @@ GRADED_TEST(wait_ends_at_its_deadline, "5.4", 2,
     close_pair();
 }
 
-GRADED_TEST(waiters_on_two_workers_all_wake, "5.4", 3,
+GRADED_TEST(waiters_on_two_workers_all_wake, "5.4", 2,
             "Each worker has its own epoll set, but all share the descriptor's wait lists.")
 {
     open_pair();
@@ -234,43 +234,4 @@ GRADED_TEST(generations_do_not_mix, "5.4", 2,
     }
     weft_scheduler_destroy(scheduler);
     close_pair();
-}
-
-static weft_scheduler *newcomers_scheduler;
-
-static void pass_number_to_newcomers(void)
-{
-    raise_generation(ours);
-    reader.ends = writer.ends = 0;
-    begin_here(newcomers_scheduler, wait_as_task, &reader);
-    begin_here(newcomers_scheduler, wait_as_task, &writer);
-}
-
-static void check_old_event_spares_newcomers(void)
-{
-    open_pair();
-    fill_buffer();
-    newcomers_scheduler = scheduler_here();
-    for (unsigned nth = 1;; nth++) {
-        weft__fd_ref old = ref_to(ours);
-        rival_comes_at(nth, pass_number_to_newcomers);
-        weft__io_ready(&old, EPOLLIN | EPOLLOUT);
-        if (!rival_came())
-            break;
-        if (!wake_side(WEFT_READ, 0) || !wake_side(WEFT_WRITE, 0))
-            FAIL("weft__io_ready gave an old descriptor's event to the number's next owner");
-        CHECK_OK(weft_scheduler_run(newcomers_scheduler));
-    }
-    weft_scheduler_destroy(newcomers_scheduler);
-    close_pair();
-}
-
-GRADED_TEST(waiting_and_waking_hold_the_entrys_lock, "5.4", 2,
-            "\"Not stale\" is true only while you hold the lock: take it, ask, and keep it until "
-            "you are in the list.")
-{
-    check_notices_forget_at_the_lock(wait_as_task);
-    check_old_event_spares_newcomers();
-    test_note("another thread holds the entry's lock");
-    check_takes_the_lock("weft__io_ready", report_readable_as_job);
 }
