@@ -140,6 +140,11 @@ class ClassTest(unittest.TestCase):
         self.assertNotRegex(said, "Changed grades|had been edited")
         self.assertIn("To hold a number.", (course.out / "report.html").read_text())
 
+        course.edit("lab1-box/tests/box_test.c", "(boxes,", "(renamed_in_a_later_release,")
+        course.succeed("grade-class")
+        course.read_grades()
+        self.assertEqual(course.totals, expected)
+
     def test_it_refuses_a_host_that_would_change_a_grade(self):
         self.assertIn("Leave out VALGRIND=", self.refusal("VALGRIND=no"))
         tools = ["make", "sh", "sed", "nproc", "cc", "readelf", "ls"]

@@ -71,11 +71,36 @@ class Canvas(TermTest):
     def test_a_column_that_is_not_obvious_must_be_named(self):
         export = self.EXPORT.replace("Lab 1 (8)", "Boxes (8)")
         self.assertEqual(len(self.grade(self.DOWNLOAD, filled(export))), 3)
-        self.assertRegex(self.said, r"COLUMN=, from these:\n  Quiz 1 \(7\)\n  Boxes \(8\)")
+        self.assertRegex(self.said, r"COLUMN=:\n  Quiz 1 \(7\)\n  Boxes \(8\)")
         self.assertFalse((self.out / "gradebook.csv").exists())
         self.refuses("COLUMN=Box is not one column", COLUMN="Box")
         self.grade(COLUMN="boxes")
         self.assertEqual(self.gradebook().decode(), filled(export, 90, 80, 70))
+
+    def test_no_other_work_s_column_is_filled_and_no_grade_is_replaced_in_silence(self):
+        self.grade(self.DOWNLOAD, filled(self.EXPORT).replace("Lab 1 (8)", "Lab 1 Prelab Quiz (8)"))
+        self.assertFalse((self.out / "gradebook.csv").exists())
+        self.assertNotIn("Lab 2", self.said)
+        self.grade(roster=filled(self.EXPORT, "90.00", 55, "EX"))
+        self.assertEqual(self.gradebook().decode(), filled(self.EXPORT, 90, 80, "EX"))
+        self.assertIn("(8)\n  bbirch had 55, and now has 80.\n  ccedar is excused", self.said)
+
+    def test_two_downloads_in_one_folder_are_two_attempts(self):
+        download = {"_4101_502_a.zip": archive(90), "_4101_778_a-1.zip": archive(80)}
+        self.assertEqual(self.grade(download, filled(self.EXPORT)), {"aalder": 80})
+        self.grade({"_LATE_4101_778_a-1.zip": archive(80)})
+        self.assertEqual(
+            self.remarks["aalder"], "other attempts, not counted: _4101_502_a.zip (90). late."
+        )
+
+    def test_a_new_login_is_the_same_student(self):
+        self.grade(self.DOWNLOAD, filled(self.EXPORT))
+        self.decide(bbirch={"override": "7", "reason": "Copied"})
+        self.grade(roster=filled(self.EXPORT).replace("bbirch", "bo.b"), PENALTY="5")
+        self.assertEqual(self.table("gradebook.csv")[3]["Lab 1 (8)"], "7")
+        self.assertEqual(
+            self.remarks["bbirch"].partition(" Canvas")[0], "override to 7: Copied. late."
+        )
 
     def test_a_column_out_of_other_points_is_pointed_out(self):
         self.grade(self.DOWNLOAD, filled(self.EXPORT).replace("5.00,100.00", "5.00,10.00"))
@@ -139,6 +164,18 @@ class Moodle(TermTest):
         self.grade()
         self.assertEqual(self.gradebook().decode(), filled(export, "91,5"))
 
+    def test_one_of_two_attempts_with_one_name_is_chosen_by_its_score(self):
+        name = "Ann Lee_71_assignsubmission_file_"
+        self.grade(self.DOWNLOAD, filled(self.EXPORT))
+        self.assertEqual(self.grade({f"{name}/a.zip": archive(50)})["al@x.edu"], 50)
+        self.decide(**{"al@x.edu": {"file": f"{name} (90)"}})
+        self.assertEqual(self.grade()["al@x.edu"], 90)
+
+    def test_the_wrong_worksheet_is_refused(self):
+        self.grade(self.DOWNLOAD, filled(self.EXPORT))
+        wrong = filled(self.EXPORT).replace("Participant 7", "Participant 9")
+        self.refuses("another assignment's worksheet", roster=wrong)
+
     def test_another_lab_s_worksheet_is_never_filled_in(self):
         self.grade(self.DOWNLOAD, filled(self.EXPORT))
         lab2 = {"label.c": "", "context_ucontext.c": "", "add.c": "// scores 5"}
@@ -162,10 +199,11 @@ class Brightspace(TermTest):
             "11-80 - Cy Cedar - Jan 11, 2027 900 AM/photo.png": "",
             "13-80 - Min Lee - Jan 4, 2027 900 AM/m.zip": archive(70),
             "14-80 - Wei Wang - Jan 4, 2027 900 AM/w.zip": archive(60, "00105"),
+            "14-80 - Wei Wang - Jan 5, 2027 900 AM/w.zip": archive(65),
             "index.html": "",
         }
         self.grade(download, filled(self.EXPORT))
-        self.assertEqual(self.gradebook().decode(), filled(self.EXPORT, 80, "", 70, "", 60))
+        self.assertEqual(self.gradebook().decode(), filled(self.EXPORT, 80, "", 70, "", 65))
         self.assertIn(
             "not counted: 11-80 - Cy Cedar - Jan 3, 2027 1159 PM (90)", self.remarks["00101"]
         )

@@ -60,7 +60,15 @@ class Adding(TermTest):
 
     def test_a_roster_can_come_after_the_submissions(self):
         self.assertEqual(self.grade({"Ann Alder.zip": archive(90)}), {"Ann Alder": 90})
-        self.assertEqual(self.grade(roster=ROSTER), {"007": 90})
+        self.decide(**{"Ann Alder": {Q1: "2"}})
+        self.assertEqual(self.grade(roster=ROSTER), {"007": 92})
+        self.assertEqual(self.grade(), {"007": 92})
+
+    def test_a_namesake_who_comes_later_takes_nothing(self):
+        self.grade({"Ann Alder.zip": archive(90)}, ROSTER)
+        for roster in ("id,name\n223,Ann Alder\n", ROSTER + "223,Ann Alder\n"):
+            self.assertEqual(self.grade(roster=roster), {"007": 90})
+            self.assertEqual(self.grade(), {"007": 90})
 
     def test_an_earlier_result_can_be_restored_and_so_can_the_one_that_it_replaces(self):
         self.grade(FIRST, ROSTER)
@@ -159,6 +167,8 @@ class Marks(TermTest):
 
     def test_a_team_shares_its_last_attempt_marks_and_extension_but_no_override(self):
         self.grade(self.TIMED, ROSTER, DEADLINE="2027-01-04", PENALTY="1")
+        self.decide(**{"007": {"team": "n/a"}}, bo={"team": "N/A"})
+        self.assertEqual(self.grade(), {"007": 90, "bo": 79, "cy": 54})
         team = {"team": "Red"}
         self.decide(**{"007": team | {Q1: "2", "extension": "1"}}, bo=team)
         self.assertEqual(self.grade(), {"007": 82, "bo": 82, "cy": 54})

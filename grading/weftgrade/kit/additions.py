@@ -1,7 +1,7 @@
 """What an instructor adds from outside the repository: hidden tests, and other points."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..course import Stage, all_stages, c_files
@@ -92,6 +92,12 @@ class Rubric:
     stage: Stage
     hidden: Files
     points: dict[str, int]
+
+    def for_tests(self, names: set[str]) -> "Rubric":
+        """Points that were kept from a release with other tests: a task keeps its total."""
+        by_test = {name for name in self.points if not TASK_ID.fullmatch(name)}
+        by_task = {name: points for name, points in self.points.items() if name not in by_test}
+        return replace(self, points=by_task) if by_task and by_test - names else self
 
     def require_known(self, names: set[str] | None = None) -> None:
         names = names or _visible_names(self.stage) | _words_in(list(self.hidden.values()))

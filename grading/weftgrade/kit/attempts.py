@@ -27,7 +27,8 @@ def add(known: dict[Entry, set[str]], arrived: Sequence[Entry], folder: str) -> 
         entry = by_identity.get(new.identity, new)
         replaced = migrated.get(new.source, entry)  # format 1 did not keep it byte for byte
         known[entry] = known.pop(replaced, set())
-        entry.label, entry.notes, entry.claimed_id = new.label, new.notes, new.claimed_id
+        entry.source, entry.label = new.source, new.label
+        entry.notes, entry.claimed_id = new.notes, new.claimed_id
         entry.folder, entry.run, entry.is_withdrawn = folder, entry.run or run, False
 
 

@@ -120,7 +120,7 @@ class LabRun:
         sheet = self._sheet()  # again, as the instructor may have been marking meanwhile
         add_up(lab, sheet, self.policy, self.roster)
         _replace_results(self.out, lab)
-        sheet.add_rows([row.student for row in lab.rows if row.has_student])
+        sheet.add_rows(lab.rows)
         return lab
 
 
@@ -151,6 +151,7 @@ def _restore(out: Path, stage: Stage) -> LabResults:
         raise Fault("RESTORE= grades nothing. Leave out SUBMISSIONS=.")
     lab = History(out, stage).results(option("RESTORE"))
     _replace_results(out, lab)
+    print("\nThese are the grades as they were. The next run applies marks.csv as it is now.")
     return lab
 
 

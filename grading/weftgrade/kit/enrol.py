@@ -6,30 +6,38 @@ from dataclasses import replace
 from ..tools import Fault
 from . import attempts
 from .archives import ARCHIVE_SUFFIX
+from .lms.labels import MOODLE
 from .lms.matching import Evidence, Match, Matcher, is_named
-from .lms.roster import Roster, Student
+from .lms.roster import Enrolment, Roster, Student
 from .marksheet import Decision, MarkSheet
-from .remembered import NONE
 from .records import UNMATCHED, Entry, LabResults, Row
-from .words import key_of, squashed
+from .remembered import NONE
+from .words import key_of, squashed, words_of
+
+NO_TEAM = {"", "0", "alone", "individual", "na", "no", NONE, "solo", "tbd", "unassigned"}
 
 Owners = Mapping[Entry, set[str]]
 
 
+def _is_same_person(known: Student, each: Enrolment) -> bool:
+    cells = {
+        h: key_of(text) for h, text in known.cells.items() if text and squashed(h) != "section"
+    }
+    if key_of(known.id) in each.ids or key_of(each.student.id) in cells.values():
+        return True
+    shares_an_id = any(key_of(each.student.cells.get(h, "")) == key for h, key in cells.items())
+    if shares_an_id and set(words_of(known.name)) & set(words_of(each.student.name)):
+        return True
+    return known.id == known.name and squashed(known.name) in each.names
+
+
 def keep_known_ids(roster: Roster, labs: Sequence[LabResults], stage: str) -> None:
-    """Another export may put another id first, and a student is still one row of grades.csv."""
+    """Another export may lead with another id, and a student is still one row of grades.csv."""
     rows = [row for lab in labs for row in lab.rows if row.is_enrolled or lab.stage != stage]
     known = {row.student.id: row.student for row in rows}
     new = [each for each in roster.enrolments if each.student.id not in known]
     for id in sorted(known.keys() - {each.student.id for each in roster.enrolments}):
-        student, key = known[id], key_of(id)
-        ids = {
-            key_of(text)
-            for heading, text in student.cells.items()
-            if squashed(heading) != "section"
-        }
-        name = squashed(id) if id == student.name else ""
-        same = [e for e in new if key in e.ids or key_of(e.student.id) in ids or name in e.names]
+        same = [each for each in new if _is_same_person(known[id], each)]
         if len({each.student.id for each in same}) == 1:
             for each in same:
                 each.student = replace(each.student, id=id)
@@ -72,21 +80,46 @@ def _drop_rivals(matches: dict[Entry, Match]) -> None:
                 matches[entry] = Match(candidates={student})
 
 
+def _with_earlier_runs(entry: Entry, match: Match, absent: set[str]) -> Match:
+    """Only an id or a `file` cell takes work from its student. `absent` had it, but are unlisted."""
+    kept = absent | set(entry.matched)
+    if kept and (not match.owners or match.evidence < Evidence.EARLIER_RUN):
+        return Match(kept, remark=match.remark, evidence=Evidence.EARLIER_RUN)
+    return match
+
+
 def _by_roster(known: Owners, roster: Roster, enrolled: set[str]) -> dict[Entry, Match]:
-    """`enrolled` are earlier runs' students, who keep their work if this roster lacks them."""
+    """`enrolled` are the students of earlier runs."""
     matcher = Matcher(roster, [entry.source for entry in known])
-    listed = {each.student.id for each in roster.enrolments}
-    matches = {}
+    absent = enrolled - {each.student.id for each in roster.enrolments if roster.is_own}
+    matches, best = {}, {}
     for entry, had in known.items():
+        entry.matched = [student for student in entry.matched if student in enrolled]
         match = matcher.match(entry.source, entry.label, entry.claimed_id)
-        kept = had & enrolled - (listed if roster.is_own else set())
-        if kept and (not match.owners or match.evidence < Evidence.ID):
-            match = Match(kept)
-        elif match.owners & had:
-            match = replace(match, owners=match.owners | kept)
-        matches[entry] = match
+        matches[entry] = _with_earlier_runs(entry, match, had & absent)
+    for entry, match in sorted(matches.items(), key=lambda item: item[1].evidence):
+        if match.owners and entry.label.sender:
+            best[entry.label.sender] = match
+    for entry, match in matches.items():  # what shows whose one attempt is, shows it for all
+        if not match.owners and entry.label.sender in best:
+            matches[entry] = best[entry.label.sender]
     _drop_rivals(matches)
+    for entry, match in matches.items():
+        is_lasting = Evidence.CLAIM < match.evidence < Evidence.FILE_CELL
+        entry.matched = sorted(match.owners) if is_lasting else []
     return matches
+
+
+def _require_own_worksheet(known: Owners, roster: Roster) -> None:
+    """Moodle numbers its participants afresh in each assignment."""
+    numbers = {entry.label.id for entry in known if entry.label.system == MOODLE and entry.matched}
+    is_by_number = roster.system == MOODLE and not any(each.group for each in roster.enrolments)
+    owners = {student for entry in known for student in entry.matched}
+    listed = {each.number for each in roster.enrolments if each.student.id in owners}
+    if roster.is_own and is_by_number and numbers and listed and not numbers & listed:
+        raise Fault(
+            "ROSTER= is another assignment's worksheet: its participants have other numbers."
+        )
 
 
 def _doubt(entry: Entry, match: Match) -> str:
@@ -119,7 +152,11 @@ def _chosen(known: Owners, decisions: Mapping[str, Decision]) -> dict[str, list[
     chosen = {}
     for student, decision in decisions.items():
         if decision.file not in ("", NONE):
-            chosen[student] = [entry for entry in known if is_named(decision.file, entry.source)]
+            chosen[student] = [
+                entry
+                for entry in known
+                if is_named(decision.file, entry.source) or decision.file == str(entry)
+            ]
             if not chosen[student]:
                 raise Fault(f"{decision.where}: no submission is named {decision.file!r}.")
     return chosen
@@ -135,6 +172,9 @@ def _students(
             rows[row.student.id] = Row(row.student, is_enrolled=True)
     for each in roster.enrolments if roster else ():
         rows[each.student.id] = Row(each.student, is_enrolled=True)
+    for entry, match in matches.items():
+        if roster and len(match.owners) == 1:
+            rows[min(match.owners)].file_names.append(_name_of(entry))
     return rows
 
 
@@ -142,17 +182,20 @@ def enrol(
     known: Owners, roster: Roster | None, sheet: MarkSheet, earlier: Sequence[Row]
 ) -> list[Row]:
     enrolled = {row.student.id for row in earlier if row.is_enrolled}
+    if roster:
+        _require_own_worksheet(known, roster)
     matches = _by_roster(known, roster, enrolled) if roster else _by_file_name(known)
     rows = _students(matches, roster, earlier)
-    decisions = sheet.decisions(rows)
+    decisions = sheet.decisions(list(rows.values()))
     chosen = _chosen(known, decisions)
     teams = {each.student.id: squashed(each.team) for each in (roster.enrolments if roster else ())}
     teams |= {student: squashed(each.team) for student, each in decisions.items() if each.team}
+    teams = {student: team for student, team in teams.items() if team not in NO_TEAM}
 
     handed_in: dict[str, list[Entry]] = {}
     for entry, match in matches.items():
         owners = {student for student, named in chosen.items() if entry in named} | match.owners
-        in_teams = {teams.get(student) for student in owners} - {"", None}
+        in_teams = {teams[student] for student in owners if student in teams}
         owners |= {student for student, team in teams.items() if team in in_teams}
         owners -= {student for student, each in decisions.items() if each.file == NONE}
         if not owners:
@@ -163,7 +206,7 @@ def enrol(
 
     sharing: dict[Entry, list[str]] = {}
     for student, row in sorted(rows.items()):
-        mates = [who for who in chosen if teams.get(who) and teams[who] == teams.get(student)]
+        mates = [who for who in chosen if who in teams and teams[who] == teams.get(student)]
         named = chosen.get(student) or [entry for who in mates for entry in chosen[who]]
         row.entries, row.others = attempts.split(handed_in.get(student, []), named)
         for entry in row.entries:

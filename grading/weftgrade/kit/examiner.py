@@ -47,7 +47,9 @@ class Examiner:
     def grade(self, options: LabOptions, rubric: Rubric, entries: Sequence[Entry]) -> list[Test]:
         print("  Building the tests, and trying them on the reference")
         lab = self.prepare(options, rubric)
-        if not options.is_gone("POINTS"):
+        if options.is_gone("POINTS"):
+            rubric = rubric.for_tests({case.name for case in lab.cases})
+        else:
             rubric.require_known({name for case in lab.cases for name in (case.name, case.task)})
         hidden = {case.name for part in lab.parts for case in part.cases if part.is_hidden}
         priced = repriced(lab.cases, rubric.points)

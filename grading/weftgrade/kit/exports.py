@@ -19,6 +19,8 @@ from .remembered import NONE, roster_of
 from .store import Store
 from .tables import Cell, number_text, to_csv
 
+SHOWN_REPLACED = 10
+
 
 def grades_table(labs: Sequence[LabResults]) -> list[list[Cell]]:
     """A lab without a grade leaves its cell empty, which an LMS does not take for a zero."""
@@ -85,9 +87,13 @@ def write_gradebook(out: Path, labs: Sequence[LabResults]) -> str:
             lines.append(f"{lab.stage} is not filled in. {problem}")
             continue
         title = gradebook.title_for(roster, Stage(lab.stage), "" if wanted == NONE else wanted)
-        gradebook.fill_column(roster, key, title, {row.student.id: row.total for row in lab.rows})
+        totals = {row.student.id: row.total for row in lab.rows}
+        replaced = gradebook.fill_column(roster, key, title, totals)
         filled.append(key)
         lines.append(f"{lab.stage} is in the column {roster.table.headings[key] if key else title}")
+        lines += replaced[:SHOWN_REPLACED] + [f"and {len(replaced) - SHOWN_REPLACED} more"] * (
+            len(replaced) > SHOWN_REPLACED
+        )
         if key and (most := gradebook.maximum_of(roster, key)) not in (None, lab.out_of):
             lines.append(
                 f"{roster.system} has it out of {most:g}, and the lab is out of"

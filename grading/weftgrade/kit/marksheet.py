@@ -1,14 +1,14 @@
 """OUT/STAGE/marks.csv: what the instructor decides. A run reads it, and only ever adds rows."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..tools import Fault
 from .files import replace_file
 from .lateness import Extension, parse_extension
-from .lms.roster import Student
+from .records import Row
 from .tables import Line, as_text, number_text, parse_number, parse_table, read_bytes, to_csv
 from .words import key_of, squashed
 
@@ -34,11 +34,12 @@ class Decision:
     file: str = ""
 
 
-def _student_for(text: str, students: Collection[str]) -> str | None:
-    if text in students:
-        return text
-    alike = [student for student in students if key_of(student) == key_of(text)]
-    return alike[0] if len(alike) == 1 else None
+def _student_for(text: str, rows: Sequence[Row]) -> str | None:
+    """A spreadsheet may have respelled the id, and the row may be older than the roster."""
+    alike = [row for row in rows if row.student.id == text]
+    alike = alike or [row for row in rows if key_of(row.student.id) == key_of(text)]
+    alike = alike or [row for row in rows if text in row.file_names]
+    return alike[0].student.id if len(alike) == 1 else None
 
 
 class MarkSheet:
@@ -92,21 +93,24 @@ class MarkSheet:
             file=row.get("file", ""),
         )
 
-    def decisions(self, students: Collection[str]) -> dict[str, Decision]:
+    def decisions(self, rows: Sequence[Row]) -> dict[str, Decision]:
         found: dict[str, Decision] = {}
         for text, decision in self.decided:
-            student = _student_for(text, students)
+            student = _student_for(text, rows)
             if student is None:
-                raise Fault(f"{decision.where}: the class has no student {text!r}.")
+                raise Fault(
+                    f"{decision.where}: the class has no student {text!r}. "
+                    "Correct the id, or clear the row."
+                )
             if found.setdefault(student, decision) is not decision:
                 raise Fault(f"{found[student].where} and {decision.where} are both {student}.")
         return found
 
-    def add_rows(self, students: Sequence[Student]) -> None:
+    def add_rows(self, class_rows: Sequence[Row]) -> None:
         """Appends those who have none, in the file's own separator and encoding."""
         table, prepared = self.table, self.path.with_name(AS_PREPARED)
-        ids = {student.id for student in students}
-        listed = {_student_for(text, ids) for text in table.column("student")}
+        students = [row.student for row in class_rows if row.has_student]
+        listed = {_student_for(text, class_rows) for text in table.column("student")}
         cells = [{"student": s.id, "name": s.name} for s in students if s.id not in listed]
         rows = [[as_text(each.get(key, "")) for key in table.headings] for each in cells]
         if not self.path.exists():

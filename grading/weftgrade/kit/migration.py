@@ -9,7 +9,7 @@ from .archives import ARCHIVE_SUFFIX
 from .files import file_name, files_in
 from .intake import ANSWERS
 from .lms.labels import label_of
-from .records import FORMAT, LabResults, load_results
+from .records import FORMAT, Entry, LabResults, load_results
 from .store import Store
 from .tables import to_csv
 
@@ -19,6 +19,8 @@ MATCHING_NOTE = re.compile(r"Put its name in the roster's file column\.$|^Gradin
 def _migrate(lab: LabResults, out: Path, store: Store) -> None:
     """Format 1 kept no options, and of each student's code only the copy in sources/."""
     points = [["lab", "test", "points"], *([lab.stage, t.name, str(t.points)] for t in lab.tests)]
+    tasks = lab.task_scores(Entry(""))
+    points += [[lab.stage, task, str(possible)] for task, (_, possible) in tasks.items()]
     lab.options["POINTS"] = f"the earlier results of {lab.stage}"
     lab.copies["POINTS"] = store.put({"POINTS": to_csv(points)})
 

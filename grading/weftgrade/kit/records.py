@@ -56,6 +56,7 @@ class Entry:
     work: str = ""  # the name of its files in the store
     folder: str = ""  # the SUBMISSIONS= that it was last in
     run: int = 0  # counts the runs that brought something new; 0 in format 1
+    matched: list[str] = field(default_factory=list)  # the students whom its name or id gave
     is_withdrawn: bool = False  # gone from that folder
     is_off_topic: bool = False  # readable, and with no code of this lab
     grading_notes: list[str] = field(default_factory=list)
@@ -63,7 +64,8 @@ class Entry:
 
     @property
     def identity(self) -> tuple[str, str]:
-        return self.source, self.work or self.problem
+        name = f"{self.label.id} {self.label.serial}" if self.label.serial else self.source
+        return name, self.work or self.problem
 
     @property
     def all_notes(self) -> list[str]:
@@ -79,6 +81,7 @@ class Row:
     entries: list[Entry] = field(default_factory=list)  # several, if none is known to be the last
     others: list[Entry] = field(default_factory=list)  # attempts that do not count
     is_enrolled: bool = False
+    file_names: list[str] = field(default_factory=list)  # which were its id before it had a roster
     notes: list[str] = field(default_factory=list)  # for the instructor alone
     marks: dict[str, float] = field(default_factory=dict)  # by question
     comment: str = ""
@@ -122,7 +125,7 @@ class Row:
         if copied := self.counted.model_answers if self.counted else []:
             remarks.append(f"has the model answer, word for word, to question {', '.join(copied)}.")
         if self.override is not None:
-            remarks.append(f"override to {number_text(self.override)}: {self.reason}")
+            remarks.append(f"override to {number_text(self.override)}: {self.reason.rstrip('.')}.")
         notes = [note for entry in self.entries for note in entry.all_notes]
         return list(filter(None, [*remarks, self.lateness, *self.notes, *notes]))
 

@@ -32,12 +32,13 @@ def _charge_lateness(
     elif row.others and time and not entry.label.time and policy.deadline:
         row.notes.append("Its time is the roster's, which must be exported after the last attempt.")
     row.penalty = policy.penalty(lateness.days, (entry.score or 0) + sum(row.marks.values()))
+    row.penalty *= decision.override is None
     row.lateness = in_words(lateness, row.penalty)
     row.notes += filter(None, [lateness.doubt])
 
 
 def add_up(lab: LabResults, sheet: MarkSheet, policy: LatePolicy, roster: Roster | None) -> None:
-    decisions = sheet.decisions([row.student.id for row in lab.rows])
+    decisions = sheet.decisions(lab.rows)
     if any(decision.marks for decision in decisions.values()):
         lab.question_points = sheet.question_points
     enrolments = {e.student.id: e for e in roster.enrolments} if roster and roster.is_own else {}

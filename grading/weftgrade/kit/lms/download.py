@@ -10,6 +10,7 @@ from ...tools import Fault
 from ..archives import ARCHIVE_SUFFIX, DAMAGE, clean_name
 from ..files import text_of
 from ..intake import MANIFEST
+from ..renames import without_copy_mark
 from .labels import BLACKBOARD, CANVAS, Label, label_of
 
 LITTER = {"__MACOSX", "Thumbs.db", "desktop.ini", "index.html"}
@@ -76,10 +77,21 @@ def _attempt(files: dict[Path, Label]) -> list[Upload]:
 
 def _only_looks_like_canvas(files: dict[Path, Label], is_alone: bool) -> bool:
     """As cs_301_900101_ann.zip and cs_301_900102_bo.zip do, which are not one student's."""
-    names = [path.name for path, label in files.items() if label.system == CANVAS]
-    archives = list(filter(ARCHIVE_SUFFIX.search, names))
-    has_folder = bool(names) and any(path.is_dir() for path in files)
+    uploads = [label.upload for label in files.values() if label.system == CANVAS]
+    archives = {without_copy_mark(name) for name in uploads if ARCHIVE_SUFFIX.search(name)}
+    has_folder = bool(uploads) and any(path.is_dir() for path in files)
     return has_folder or len(archives) > (1 if is_alone else 2)
+
+
+def _by_archive(files: dict[Path, Label]) -> list[dict[Path, Label]]:
+    """Two of Canvas's downloads in one folder have nothing between their attempts."""
+    attempts: list[dict[Path, Label]] = [{}]
+    for path, label in sorted(files.items(), key=lambda item: item[1].serial):
+        has_one = any(ARCHIVE_SUFFIX.search(each.name) for each in attempts[-1])
+        if label.serial and has_one and ARCHIVE_SUFFIX.search(path.name):
+            attempts.append({})
+        attempts[-1][path] = label
+    return attempts
 
 
 def uploads_in(download: Path, scratch: Path, left_out: Collection[Path]) -> list[Upload]:
@@ -96,7 +108,7 @@ def uploads_in(download: Path, scratch: Path, left_out: Collection[Path]) -> lis
         if _only_looks_like_canvas(files, is_alone=len(attempts) == 1):
             uploads += [upload for path in files for upload in _attempt({path: Label()})]
         else:
-            uploads += _attempt(files)
+            uploads += [upload for each in _by_archive(files) for upload in _attempt(each)]
     if not uploads:
         raise Fault(f"SUBMISSIONS={download} has no submissions.")
     return uploads

@@ -13,6 +13,10 @@ from .roster import GRADE_COLUMNS, KNOWN, Roster
 # What follows a column's title: Canvas's id, and Brightspace's and Blackboard's details.
 DETAILS = re.compile(r" \(\d+\)$| Points Grade\b.*| ?\[.*\|\d+$| ?\|\d+$")
 MAXIMUM = re.compile(r"(?:MaxPoints:|Total Pts: (?:up to )?)([\d.]+)")
+OTHER_WORK = re.compile(
+    r"\b(pre ?lab|quiz|exam|test|survey|attendance|report|demo|check ?off)", re.I
+)
+EXCUSED = {"ex", "excused", "exempt"}
 OF_ONE_LAB = (MOODLE, GITHUB)  # which export each assignment by itself
 TOTALS = {"total", "weightedtotal", "overallgrade"}  # which Blackboard works out itself
 
@@ -23,9 +27,15 @@ class NoColumn(Fault):
 
 def _names_lab(heading: str, stage: Stage) -> bool:
     title = " ".join(words_of(DETAILS.sub("", heading)))
+    if OTHER_WORK.search(title):
+        return False
     if stage.lab == "final":
         return title in ("final", "final project", "final lab") or "capstone" in title
-    return bool(re.search(rf"(?<!pre )\blab ?0?{stage.lab}(?!\d)", title))
+    return bool(re.search(rf"\blab ?0?{stage.lab}(?!\d)", title))
+
+
+def _names_any_lab(heading: str) -> bool:
+    return any(_names_lab(heading, stage) for stage in all_stages())
 
 
 def _listed(roster: Roster, keys: list[str]) -> str:
@@ -58,19 +68,25 @@ def column_of(roster: Roster, stage: Stage, wanted: str) -> str | None:
     if len(grades) == 1 and roster.is_own and _is_unused(roster, grades[0]):
         return grades[0]
     if grades or named or must_have_one:
-        choices = _listed(roster, named or grades or list(headings))
-        raise NoColumn(f"Name the column of {stage.name} with COLUMN=, from these:{choices}")
-    if not roster.is_own and roster.system:
-        raise NoColumn(f"Give ROSTER= an export that has a column for {stage.name}.")
+        free = named or [key for key in grades or headings if not _names_any_lab(headings[key])]
+        if free:
+            choices = _listed(roster, free)
+            raise NoColumn(f"If one of these is its column, name it with COLUMN=:{choices}")
+    if grades or (roster.system and not roster.is_own):
+        raise NoColumn("Make a column for it in the LMS, and give ROSTER= a new export.")
     return None
 
 
 def _is_unused(roster: Roster, key: str) -> bool:
     """Or is the one column of an export that is made for one assignment."""
     has_grades = any(re.match(r"\d", each.line.cells[key]) for each in roster.enrolments)
-    is_another = re.search(r"\d|quiz|exam|test", DETAILS.sub("", roster.table.headings[key]), re.I)
-    is_a_lab = any(_names_lab(roster.table.headings[key], stage) for stage in all_stages())
-    return roster.system in OF_ONE_LAB or not (has_grades or is_another or is_a_lab)
+    title = DETAILS.sub("", roster.table.headings[key])
+    is_another = re.search(r"\d", title) or OTHER_WORK.search(title) or _names_any_lab(title)
+    return roster.system in OF_ONE_LAB or not (has_grades or is_another)
+
+
+def _number(text: str) -> float | None:
+    return float(text.replace(",", ".")) if re.fullmatch(r"\d+([.,]\d\d?)?", text) else None
 
 
 def maximum_of(roster: Roster, key: str) -> float | None:
@@ -79,8 +95,7 @@ def maximum_of(roster: Roster, key: str) -> float | None:
     texts += [first.get("maximumgrade", "")] * (roster.system == MOODLE)
     rows = roster.table.rows[:2]
     texts += [row.cells[key] for row in rows if "Points Possible" in row.cells.values()]
-    numbers = [text for text in texts if re.fullmatch(r"\d+([.,]\d\d?)?", text)]
-    return float(numbers[0].replace(",", ".")) if numbers else None
+    return next(filter(None, map(_number, texts)), None)
 
 
 def title_for(roster: Roster, stage: Stage, wanted: str) -> str:
@@ -91,8 +106,8 @@ def title_for(roster: Roster, stage: Stage, wanted: str) -> str:
 
 def fill_column(
     roster: Roster, key: str | None, title: str, totals: Mapping[str, float | None]
-) -> None:
-    """Changes the roster's grid. A student without a grade keeps the cell that they had."""
+) -> list[str]:
+    """Changes the roster's grid, and says what became of the grades that were already there."""
     table = roster.table
     headings = table.grid[table.heading_row]
     if key:
@@ -103,10 +118,17 @@ def fill_column(
         for row in table.rows:
             row.written.insert(index, "")
         headings.insert(index, title)
+    replaced = []
     for each in roster.enrolments:
-        if (total := totals.get(each.student.id)) is not None:
+        old, total = each.line.cells[key] if key else "", totals.get(each.student.id)
+        if total is not None and old.lower() in EXCUSED:
+            replaced.append(f"{each.student.id} is excused, and stays so.")
+        elif total is not None:
             point = "," if table.separator == ";" else "."
             each.line.written[index] = number_text(total).replace(".", point)
+            if _number(old) not in (None, total) and roster.system != GITHUB:
+                replaced.append(f"{each.student.id} had {old}, and now has {number_text(total)}.")
+    return replaced
 
 
 def to_bytes(roster: Roster) -> bytes:

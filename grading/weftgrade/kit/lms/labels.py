@@ -18,7 +18,7 @@ NAMINGS = {
     r"(?:_(?P<upload>.+)|(?P<text>\.txt))",
     BRIGHTSPACE: r"(?P<prefix>(?P<id>\d+)-\d+ - (?P<name>.+?)"
     r" - (?P<time>(?:(?! - ).)*\d{4}(?:(?! - ).)*))(?: - (?P<upload>.+))?",
-    CANVAS: r"(?P<prefix>(?!lab_)(?P<name>[\w-]+?)_(?P<late>LATE_|late_)?(?P<id>\d+))_"
+    CANVAS: r"(?P<prefix>(?!lab_)(?P<name>[\w-]*?)_(?P<late>LATE_|late_)?(?P<id>\d+))_"
     r"(?:(?P<serial>[1-9]\d*)_(?P<upload>.+)|(?P<text>(?:text|link)\.html))",
 }
 

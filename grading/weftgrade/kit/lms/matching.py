@@ -32,7 +32,9 @@ class Evidence(IntEnum):
     CLAIM = auto()  # something that the sender typed
     NAME = auto()
     NAME_AND_CLAIM = auto()
+    EARLIER_RUN = auto()
     ID = auto()
+    FILE_CELL = auto()
 
 
 @dataclass(frozen=True)
@@ -88,13 +90,16 @@ class Matcher:
                 index.setdefault(key, set()).add(each.student.id)
         return index
 
+    def _called(self, name: str) -> set[str]:
+        return self.names.get(squashed(name), set())
+
     def with_id(self, text: str) -> set[str]:
-        return self.ids.get(key_of(text), set()) or self.names.get(squashed(text), set())
+        return self.ids.get(key_of(text), set()) or self._called(text)
 
     def match(self, source: str, label: Label, packed_id: str) -> Match:
         listed = [e for e in self.roster.enrolments if e.file and is_named(e.file, source)]
         if listed:
-            return Match({each.student.id for each in listed})
+            return Match({each.student.id for each in listed}, evidence=Evidence.FILE_CELL)
         if label.system:
             return self._by_label(label, packed_id)
         return self._by_file_name(ARCHIVE_SUFFIX.sub("", source), packed_id)
@@ -107,11 +112,15 @@ class Matcher:
         if label.system == BLACKBOARD:
             return _one_of(self.ids.get(key_of(label.id), set()))
 
-        named = self.names.get(squashed(fields[-1]), set())
+        named = self._called(label.name) or self._called(fields[-1])
         has_numbers = label.system == CANVAS or (label.system == MOODLE and self.roster.is_own)
         if has_numbers and label.system == self.roster.system:
             numbered = self.numbers.get(label.id, set())
-            if label.system == CANVAS and not self._could_be_called(numbered, label.name):
+            if (
+                label.system == CANVAS
+                and label.name
+                and not self._could_be_called(numbered, label.name)
+            ):
                 remark = f"It was handed in as {label.name}. If that is a team, fill in `team`."
                 return Match(numbered, remark=remark)
             return _one_of(numbered)
@@ -131,7 +140,7 @@ class Matcher:
         """An LMS may show a preferred name, which usually has one word of the roster's."""
         words = [word for word, bearers in self.name_words.items() if bearers & students]
         is_part = (word in words_of(name) or len(word) > 2 and word in name for word in words)
-        return not words or bool(self.names.get(squashed(name), set()) & students) or any(is_part)
+        return not words or bool(self._called(name) & students) or any(is_part)
 
     def _is_filler(self, words: list[str]) -> bool:
         return all(FILLER.fullmatch(word) or word in self.common_words for word in words)
@@ -150,14 +159,15 @@ class Matcher:
             if self._is_filler(words[: run.start] + words[run.stop :]):
                 bearers = self.ids.get(key_of_words(field)) or self.names.get("".join(field))
                 if bearers:
-                    return _one_of(bearers)
+                    return replace(_one_of(bearers), evidence=Evidence.NAME)
                 if members := self.groups.get("".join(field)):
                     return Match(members)
         return Match()
 
     def _by_file_name(self, name: str, packed_id: str) -> Match:
         if exact := self.ids.get(key_of(name)):
-            return _one_of(exact)
+            is_name = key_of(name) not in self.distinctive_ids
+            return replace(_one_of(exact), evidence=Evidence.NAME if is_name else Evidence.ID)
         name = LAB_NUMBER.sub(" ", name)
         words, packed = words_of(name), self.with_id(packed_id)
         field, found = self._by_whole_field(words), self._ids_in(words)
@@ -173,7 +183,7 @@ class Matcher:
             return field
         members = [self._by_whole_field(words_of(part)) for part in BETWEEN_MEMBERS.split(name)]
         if all(member.owners for member in members):
-            return Match({who for member in members for who in member.owners})
+            return Match({who for each in members for who in each.owners}, evidence=Evidence.NAME)
         if candidates := field.candidates | everybody:
             return _one_of(candidates & packed) if candidates & packed else Match(set(), candidates)
         if len(packed) == 1 and not self._is_filler(words):
