@@ -61,7 +61,7 @@ static int accept_all(int listener, connection next)
     while (!weft_cancelled()) {
         next.fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         int error = next.fd < 0 ? -errno : start_connection(&next);
-        if (error == 0 || error == -ECONNABORTED)
+        if (error == 0 || error == -ECONNABORTED || error == -EINTR)
             continue;
         /* Ask, because accept reports EMFILE even for a listener that has been shut down. */
         if (error == -EBADF || !is_listening(listener))
