@@ -324,7 +324,8 @@ TEST_ON(1, a_signal_at_the_end_of_a_time_slice_is_not_lost)
         continue;
     CHECK(!stop);
     CHECK_ERRNO(call_read(), EINTR);
-    stop = handled = 0;
+    stop = false;
+    handled = 0;
     weft_detach(SPAWN(signal_at_end_of_slice, NULL));
     while (!weft__slice_is_over())
         continue;
