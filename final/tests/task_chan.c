@@ -1,6 +1,6 @@
 /* Tasks 7.1 and 7.2: channels. The values are small numbers, passed as pointers. */
 #include "chan_internal.h"
-#include "task_calls.h"
+#include "task_support.h"
 
 static weft_chan *chan;
 
@@ -88,7 +88,7 @@ TASK_TEST(chan_keeps_values_in_order, "7.1", 3,
     weft_chan_destroy(chan);
 }
 
-TASK_TEST(chan_serves_waiters_in_order, "7.1", 4,
+TASK_TEST(chan_serves_waiters_in_order, "7.1", 3,
           "A waiter's value travels in its node. When a receive makes room in a full ring, whose "
           "value belongs in that room, and when?")
 {
@@ -211,19 +211,6 @@ TASK_TEST(chan_works_with_select, "7.1", 3,
     weft_chan_destroy(other_chan);
 }
 
-static int send_two(int64_t number)
-{
-    CHECK_OK(send_number(number));
-    return send_number(number);
-}
-
-static int receive_two(weft_time unused)
-{
-    (void)unused;
-    CHECK_GE(receive(), 0);
-    return receive();
-}
-
 static void *pass_one_through(void *unused)
 {
     CHECK_OK(send_number(1));
@@ -231,18 +218,11 @@ static void *pass_one_through(void *unused)
     return unused;
 }
 
-TASK_TEST(chan_loses_no_wake, "7.1", 3,
-          "If you let go of the lock between finding that you must wait and joining the list, what "
-          "can happen in between?")
+TASK_TEST(chan_never_yields_under_its_lock, "7.1", 1,
+          "Another task of this worker may want the lock, and would block the thread that has to "
+          "release it.")
 {
     CHECK_OK(weft_chan_create(&chan, 1));
-    for (pause_point at = BEFORE_A_CONTENDED_LOCK; at <= AFTER_A_CONTENDED_LOCK; at++) {
-        check_no_wake_is_lost(at, receive_by, send_two);
-        CHECK_OK(send_number(1));
-        check_no_wake_is_lost(at, send_by, receive_two);
-        CHECK_EQ(receive(), 99);
-    }
-
     test_note("weft_maybe_yield always yields, so it may not be called with the lock held");
     slice_is_over = true;
     weft_task *other;
@@ -250,82 +230,6 @@ TASK_TEST(chan_loses_no_wake, "7.1", 3,
     pass_one_through(NULL);
     CHECK_OK(weft_join(other, NULL));
     weft_chan_destroy(chan);
-}
-
-enum {
-    SENDERS = 4,
-    MOST_EACH = 1000
-};
-static atomic_int times_received[SENDERS * MOST_EACH];
-
-/* Half of the calls have a deadline that has passed, so that timeouts race with partners. */
-static int send_or_receive_many(int64_t member)
-{
-    int latest[SENDERS] = {0};
-    for (int i = 0; i < (int)scaled(MOST_EACH, 20); i++) {
-        weft_time deadline = i % 2 ? 0 : WEFT_NEVER;
-        if (member < SENDERS) {
-            int64_t number = member * MOST_EACH + i;
-            if (weft_chan_send_until(chan, as_value(number), deadline) == -ETIMEDOUT)
-                CHECK_OK(send_number(number));
-            continue;
-        }
-        int number = receive_by(deadline);
-        if (number == -ETIMEDOUT)
-            number = receive();
-        CHECK(number >= 0 && number < SENDERS * MOST_EACH);
-        CHECK_GE(number, latest[number / MOST_EACH]);
-        latest[number / MOST_EACH] = number;
-        times_received[number]++;
-    }
-    return 0;
-}
-
-GRADED_TEST(chan_delivers_each_value_once_in_a_crowd, "7.1", 3,
-            "Tasks on three workers and plain threads share one channel. Is every field touched "
-            "only under the lock, and a node only before its delivery?")
-{
-    for (int round = 1; round <= 2; round++) {
-        CHECK_OK(weft_chan_create(&chan, round == 1 ? 0 : 3));
-        run_crowd(2 * SENDERS, send_or_receive_many);
-        for (size_t i = 0; i < sizeof times_received / sizeof *times_received; i++)
-            CHECK_EQ(times_received[i], i % MOST_EACH < scaled(MOST_EACH, 20) ? round : 0);
-        weft_chan_destroy(chan);
-    }
-}
-
-static int receive_and_destroy(int64_t expected)
-{
-    CHECK_EQ(receive(), expected);
-    weft_chan_destroy(chan);
-    return 0;
-}
-
-static int send_and_destroy(int64_t number)
-{
-    int result = send_number(number);
-    weft_chan_destroy(chan);
-    return result;
-}
-
-TASK_TEST(chan_may_be_destroyed_right_after_the_wake, "7.1", 3,
-          "Once a waiter has been woken, the channel may be gone. What does either side still "
-          "touch after that?")
-{
-    CHECK_OK(weft_chan_create(&chan, 0));
-    check_destroy_after_wake(receive_and_destroy, send_number);
-    CHECK_OK(weft_chan_create(&chan, 0));
-    check_destroy_after_wake(send_and_destroy, discard);
-
-    CHECK_OK(weft_chan_create(&chan, 0));
-    pending_call *sender = start_waiting(A_TASK, send_number, 5);
-    receive_and_destroy(5);
-    CHECK_OK(finish_call(sender));
-
-    CHECK_OK(weft_chan_create(&chan, 0));
-    pending_call *receiver = start_waiting(A_TASK, receive_by, WEFT_NEVER);
-    CHECK_OK(send_and_destroy(6));
-    CHECK_EQ(finish_call(receiver), 6);
 }
 
 static int create_chan(void)
@@ -418,7 +322,7 @@ static void check_try_meets_a_waiter_without_switching(void)
 }
 
 TASK_TEST(
-    chan_try_never_waits, "7.2", 4,
+    chan_try_never_waits, "7.2", 3,
     "Only a full or empty channel gives -EAGAIN, with the lock released and *value untouched. "
     "A try that finds a partner must wake it. A wait with a deadline of 0 is no try: it "
     "parks, and other tasks run. So they may in weft_maybe_yield.")
@@ -430,15 +334,13 @@ TASK_TEST(
 
     CHECK_OK(weft_chan_create(&chan, 1));
     CHECK_EQ(call_when_cancelled(try_receive, 0), -EAGAIN);
-    CHECK_EQ(wake_a_joiner(receive_by, try_send), 0);
     CHECK_OK(call_when_cancelled(try_send, 1));
     CHECK_EQ(call_when_cancelled(try_send, 2), -EAGAIN);
-    CHECK_OK(wake_a_joiner(send_by, try_receive));
-    CHECK_EQ(try_receive(0), 99);
+    CHECK_EQ(try_receive(0), 1);
     weft_chan_destroy(chan);
 }
 
-TASK_TEST(chan_closed_gives_up_its_values_first, "7.2", 3,
+TASK_TEST(chan_closed_gives_up_its_values_first, "7.2", 2,
           "Closing stops senders at once, room or no room, but receivers only when the ring is "
           "empty. Those tests belong in put and take, where weft_select sees them too.")
 {
@@ -479,7 +381,7 @@ static int close_and_destroy(int64_t unused)
     return result;
 }
 
-TASK_TEST(chan_close_ends_every_wait, "7.2", 3,
+TASK_TEST(chan_close_ends_every_wait, "7.2", 2,
           "There are two lists, and each may hold many. The test destroys the channel before the "
           "woken tasks run. A wait that a partner has won is over, whatever happens next.")
 {
@@ -510,57 +412,4 @@ TASK_TEST(chan_close_ends_every_wait, "7.2", 3,
     CHECK_OK(close_chan(0));
     CHECK_EQ(finish_call(selector), -EPIPE);
     weft_chan_destroy(chan);
-}
-
-static int see_the_end_and_destroy(int64_t unused)
-{
-    (void)unused;
-    return receive_and_destroy(-EPIPE);
-}
-
-static void check_close_is_one_step(operation wait)
-{
-    CHECK_OK(weft_chan_create(&chan, 0));
-    pending_call *waiter = start_waiting(A_TASK, wait, WEFT_NEVER);
-    pending_call *closer = start_contending(AFTER_A_CONTENDED_LOCK, wait, close_chan);
-    test_note("a close has just released the lock; if the channel is closed, it is destroyed");
-    weft_chan *doomed = close_chan(0) == -EPIPE ? chan : NULL;
-    weft_chan_destroy(doomed);
-    resume_call(closer);
-    finish_call(closer);
-    CHECK_EQ(finish_call(waiter), -EPIPE);
-    if (!doomed)
-        weft_chan_destroy(chan);
-}
-
-TASK_TEST(chan_close_races_with_other_calls, "7.2", 2,
-          "Close needs one hold of the lock for all that it does: a receiver may be about to join "
-          "the list, or "
-          "may destroy the channel the moment that it is woken. Of two closes, only one gives 0.")
-{
-    CHECK_OK(weft_chan_create(&chan, 0));
-    CHECK_EQ(wake_a_joiner(receive_by, close_chan), -EPIPE);
-    weft_chan_destroy(chan);
-
-    for (pause_point at = BEFORE_A_CONTENDED_LOCK; at <= AFTER_A_CONTENDED_LOCK; at++) {
-        CHECK_OK(weft_chan_create(&chan, 0));
-        check_one_of_two_fails(at, receive_by, close_chan, -EPIPE);
-        weft_chan_destroy(chan);
-
-        for (int sending = 0; sending < 2; sending++) {
-            CHECK_OK(weft_chan_create(&chan, 0));
-            operation wait = sending ? send_by : receive_by;
-            pending_call *call = start_contending(at, wait, sending ? send_number : discard);
-            CHECK_OK(close_chan(0));
-            resume_call(call);
-            CHECK_EQ(finish_call(call), -EPIPE);
-            weft_chan_destroy(chan);
-        }
-    }
-
-    check_close_is_one_step(receive_by);
-    check_close_is_one_step(send_by);
-
-    CHECK_OK(weft_chan_create(&chan, 0));
-    check_destroy_after_wake(see_the_end_and_destroy, close_chan);
 }

@@ -1,5 +1,5 @@
 /* Task 7.6: condition variables. */
-#include "task_calls.h"
+#include "task_support.h"
 
 static weft_mutex *mutex;
 static weft_cond *cond;
@@ -48,7 +48,7 @@ static int broadcast(int64_t unused)
     return 0;
 }
 
-TASK_TEST(cond_signal_wakes_one_and_broadcast_all, "7.6", 4,
+TASK_TEST(cond_signal_wakes_one_and_broadcast_all, "7.6", 3,
           "A signal wakes the longest waiter, and a broadcast everybody; each then waits its turn "
           "for the mutex. With nobody waiting, both are forgotten.")
 {
@@ -100,7 +100,7 @@ static void check_relock_is_not_cut_short(void)
     CHECK_EQ(finish_call(late), -ETIMEDOUT);
 }
 
-TASK_TEST(cond_wait_that_gives_up_relocks_and_uses_no_signal, "7.6", 5,
+TASK_TEST(cond_wait_that_gives_up_relocks_and_uses_no_signal, "7.6", 4,
           "Neither the deadline nor cancellation may cut short the wait for the mutex, and the "
           "shield must end up as it was. A signal skips a waiter whose wait is over, and a waiter "
           "that a signal has won returns 0.")
@@ -120,77 +120,6 @@ TASK_TEST(cond_wait_that_gives_up_relocks_and_uses_no_signal, "7.6", 5,
     destroy_both();
 }
 
-static int lock_and_wake(int64_t all)
-{
-    CHECK_OK(weft_mutex_lock(mutex));
-    (all ? weft_cond_broadcast : weft_cond_signal)(cond);
-    return weft_mutex_unlock(mutex);
-}
-
-static int wait_twice(weft_time deadline)
-{
-    CHECK_OK(wait_once(deadline));
-    return wait_once(deadline);
-}
-
-static void check_a_broadcast_wakes_nobody_twice(void)
-{
-    test_note("a waiter is woken and waits again, before the broadcast has returned");
-    pending_call *waiter = start_waiting(A_THREAD, wait_twice, WEFT_NEVER);
-    pending_call *waker = start_paused(AFTER_WAKING, broadcast, 0);
-    is_waiting(waiter);
-    resume_call(waker);
-    CHECK_OK(finish_call(waker));
-    CHECK(is_waiting(waiter));
-    lock_and_wake(false);
-    CHECK_OK(finish_call(waiter));
-}
-
-TASK_TEST(cond_calls_are_one_step_each, "7.6", 2,
-          "The test stops the waiter just after it unlocks the mutex, and has another thread lock "
-          "and signal. What keeps that signal from finding an empty list? And what keeps a "
-          "broadcast from finding a waiter that it has woken already?")
-{
-    create_both();
-    for (int all = 0; all < 2; all++) {
-        pending_call *waiter = start_paused(AFTER_MUTEX_UNLOCK, wait_once, WEFT_NEVER);
-        pending_call *waker = start_call(A_THREAD, lock_and_wake, all);
-        resume_call(waiter);
-        CHECK_OK(finish_call(waker));
-        CHECK_OK(finish_call(waiter));
-    }
-    check_a_broadcast_wakes_nobody_twice();
-    destroy_both();
-}
-
-enum {
-    PLAYERS = 6
-};
-static size_t moves; /* guarded by the mutex */
-
-static int play_in_turn(int64_t player)
-{
-    for (size_t round = 0; round < scaled(200, 10); round++) {
-        CHECK_OK(weft_mutex_lock(mutex));
-        while (moves % PLAYERS != (size_t)player)
-            CHECK_OK(weft_cond_wait(cond, mutex));
-        moves++;
-        CHECK_OK(weft_mutex_unlock(mutex));
-        weft_cond_broadcast(cond);
-    }
-    return 0;
-}
-
-GRADED_TEST(
-    cond_passes_turns_round_a_crowd, "7.6", 2,
-    "These broadcasts come without the mutex, so the mutex cannot be what guards your list.")
-{
-    create_both();
-    run_crowd(PLAYERS, play_in_turn);
-    CHECK_EQ(moves, PLAYERS * scaled(200, 10));
-    destroy_both();
-}
-
 static void destroy_under_a_waiter(void *unused)
 {
     (void)unused;
@@ -201,14 +130,6 @@ static void destroy_under_a_waiter(void *unused)
 static int wait_without_the_mutex(weft_time deadline)
 {
     return weft_cond_wait_until(cond, mutex, deadline);
-}
-
-static int wait_and_destroy(int64_t unused)
-{
-    (void)unused;
-    int result = wait_once(WEFT_NEVER);
-    weft_cond_destroy(cond);
-    return result;
 }
 
 static void misuse_and_destroy(void *unused)
@@ -225,8 +146,6 @@ static void misuse_and_destroy(void *unused)
     weft_cond_broadcast(cond);
     weft_cond_destroy(cond);
     CHECK_OK(finish_call(waiter));
-    CHECK_OK(create_cond());
-    check_destroy_after_wake(wait_and_destroy, signal_one);
 }
 
 GRADED_TEST(cond_reports_misuse_and_is_destroyed_safely, "7.6", 1,

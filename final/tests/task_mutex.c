@@ -1,6 +1,6 @@
 /* Task 7.5: the mutex. A mutex that hands over passes these, and so does one that allows barging.
  */
-#include "task_calls.h"
+#include "task_support.h"
 
 static weft_mutex *mutex;
 static int turns_taken; /* guarded by the mutex */
@@ -186,142 +186,6 @@ TASK_TEST(
     weft_mutex_destroy(mutex);
 }
 
-static weft_sem told_to_unlock;
-
-static int hold_until_told(int64_t unused)
-{
-    CHECK_OK(weft_mutex_lock(mutex));
-    weft_sem_wait(&told_to_unlock);
-    return unlock(unused);
-}
-
-static atomic_int winners, losers;
-
-static int try_to_hold_until_told(int64_t use_try_lock)
-{
-    int error = use_try_lock ? weft_mutex_try_lock(mutex) : weft_mutex_lock_until(mutex, 0);
-    if (error) {
-        losers++;
-        return error;
-    }
-    if (++winners > 1)
-        FAIL("both threads have taken the mutex");
-    weft_sem_wait(&told_to_unlock);
-    return unlock(0);
-}
-
-/* Stops a thread just after it has looked at the free mutex under the lock, if it does so. */
-static pending_call *start_looking(bool use_try_lock)
-{
-    CHECK_OK(weft_mutex_lock(mutex));
-    pending_call *in_the_way = start_paused(BEFORE_JOINING_A_LIST, take_a_turn, 0);
-    pending_call *call =
-        start_paused(BEFORE_A_CONTENDED_LOCK, try_to_hold_until_told, use_try_lock);
-    resume_call(in_the_way);
-    CHECK_EQ(finish_call(in_the_way), -ETIMEDOUT);
-    CHECK_OK(weft_mutex_unlock(mutex));
-    advance_call(call, AFTER_A_CONTENDED_LOCK);
-    return call;
-}
-
-static void check_only_one_takes_it(bool use_try_lock, bool under_the_lock)
-{
-    test_note("two threads take a free mutex at once, with %s", use_try_lock ? "try_lock" : "lock");
-    winners = losers = 0;
-    pending_call *first = under_the_lock
-                              ? start_looking(use_try_lock)
-                              : start_paused(FINDING_ITS_ID, try_to_hold_until_told, use_try_lock);
-    pending_call *second = start_call(A_THREAD, try_to_hold_until_told, use_try_lock);
-    resume_call(first);
-    WAIT_UNTIL(losers);
-    weft_sem_post(&told_to_unlock);
-    CHECK_EQ(finish_call(first) + finish_call(second), use_try_lock ? -EBUSY : -ETIMEDOUT);
-}
-
-static void check_unlock_finds_a_joiner(void)
-{
-    test_note("the unlock comes while a waiter has the lock, and is not yet in the list");
-    pending_call *holder = start_waiting(A_THREAD, hold_until_told, 0);
-    pending_call *waiter = start_paused(BEFORE_JOINING_A_LIST, take_a_turn, WEFT_NEVER);
-    weft_sem_post(&told_to_unlock);
-    is_waiting(holder);
-    resume_call(waiter);
-    CHECK_OK(finish_call(holder));
-    CHECK_GE(finish_call(waiter), 0);
-}
-
-/* A mutex that hands over has no second wait, and just serves all three in turn. */
-static void check_no_wake_is_lost_on_a_second_wait(void)
-{
-    test_note("a woken waiter loses to a newcomer, who unlocks as the waiter joins a list again");
-    pending_call *holder = start_paused(BEFORE_WAKING, hold_until_told, 0);
-    pending_call *waiter = start_waiting(A_THREAD, take_a_turn, WEFT_NEVER);
-    pause_later(waiter, BEFORE_JOINING_A_LIST);
-    weft_sem_post(&told_to_unlock);
-    is_waiting(holder);
-    pending_call *newcomer = start_call(A_THREAD, hold_until_told, 0);
-    resume_call(holder);
-    is_waiting(waiter);
-    weft_sem_post(&told_to_unlock);
-    is_waiting(newcomer);
-    resume_call(waiter);
-    CHECK_OK(finish_call(holder));
-    CHECK_OK(finish_call(newcomer));
-    CHECK_GE(finish_call(waiter), 0);
-}
-
-TASK_TEST(mutex_calls_are_one_step_each, "7.5", 2,
-          "The holder may unlock between your seeing that the mutex is taken and your joining the "
-          "list. Somebody may lock between your seeing that it is free and your taking it.")
-{
-    for (pause_point at = BEFORE_A_CONTENDED_LOCK; at <= AFTER_A_CONTENDED_LOCK; at++) {
-        create_locked();
-        check_no_wake_is_lost(at, take_a_turn, unlock);
-        weft_mutex_destroy(mutex);
-    }
-    CHECK_OK(create_mutex());
-    CHECK_OK(weft_sem_init(&told_to_unlock, 0));
-    check_unlock_finds_a_joiner();
-    check_no_wake_is_lost_on_a_second_wait();
-    for (int under_the_lock = 0; under_the_lock < 2; under_the_lock++) {
-        check_only_one_takes_it(true, under_the_lock);
-        check_only_one_takes_it(false, under_the_lock);
-    }
-    weft_sem_destroy(&told_to_unlock);
-    weft_mutex_destroy(mutex);
-}
-
-static int take_many_turns(int64_t unused)
-{
-    (void)unused;
-    for (size_t i = 0; i < scaled(1000, 40); i++) {
-        if (i % 4 == 1 && weft_mutex_try_lock(mutex) == 0) {
-            turns_taken++;
-            CHECK_OK(weft_mutex_unlock(mutex));
-        } else if (take_a_turn(i % 3 ? WEFT_NEVER : 0) == -ETIMEDOUT) {
-            CHECK_GE(take_a_turn(WEFT_NEVER), 0);
-        }
-    }
-    return 0;
-}
-
-GRADED_TEST(mutex_excludes_in_a_crowd, "7.5", 3,
-            "Tasks on three workers and plain threads count under the mutex, and some give up "
-            "waiting. Can two of them both believe that they hold it?")
-{
-    CHECK_OK(create_mutex());
-    run_crowd(8, take_many_turns);
-    CHECK_EQ(turns_taken, 8 * scaled(1000, 40));
-    weft_mutex_destroy(mutex);
-}
-
-static int take_a_turn_and_destroy(weft_time deadline)
-{
-    int result = take_a_turn(deadline);
-    weft_mutex_destroy(mutex);
-    return result;
-}
-
 static void destroy_under_a_waiter(void *unused)
 {
     (void)unused;
@@ -345,30 +209,12 @@ static void destroy_under_a_loser(void *unused)
     weft_mutex_destroy(mutex);
 }
 
-static void destroy_after_the_wake(void *unused)
-{
-    (void)unused;
-    CHECK_OK(create_mutex());
-    CHECK_OK(weft_sem_init(&told_to_unlock, 0));
-    pending_call *holder = start_paused(AFTER_WAKING, hold_until_told, 0);
-    pending_call *waiter = start_waiting(A_THREAD, take_a_turn_and_destroy, WEFT_NEVER);
-    weft_sem_post(&told_to_unlock);
-    is_waiting(holder);
-    is_waiting(waiter);
-    resume_call(holder);
-    CHECK_OK(finish_call(holder));
-    CHECK_OK(finish_call(waiter));
-    weft_sem_destroy(&told_to_unlock);
-}
-
-GRADED_TEST(mutex_is_destroyed_safely, "7.5", 2,
-            "The waiter that you wake may lock, unlock and destroy the mutex before your unlock "
-            "returns. Read what weft__check_unused does.")
+GRADED_TEST(mutex_is_destroyed_safely, "7.5", 1,
+            "Read what weft__check_unused does. Where else can a waiter be?")
 {
     check_destroy_aborts(destroy_under_a_waiter, "mutex");
     test_note("a waiter that was woken, and has lost the mutex to somebody else, is still waiting");
     check_destroy_aborts(destroy_under_a_loser, "mutex");
     loser_has_run = true;
     check_destroy_aborts(destroy_under_a_loser, "mutex");
-    run_on_one_worker(destroy_after_the_wake);
 }

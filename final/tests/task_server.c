@@ -49,10 +49,25 @@ static void check_descriptor_0_is_served(void)
     stop(server);
 }
 
-TASK_TEST(server_keeps_a_connection_alive, "7.4", 3,
-          "Each connection is close-on-exec, and is closed when `serve` returns. The server may be "
-          "on a shared stack, so its tasks cannot be given its local variables; and there may be "
-          "several servers, so statics will not do either.")
+static void check_a_connection_may_end_at_once(void)
+{
+    test_note("a connection ends before weft_go has returned, as it may on another worker");
+    open_listener();
+    int client = connect_client();
+    CHECK_OK(shutdown(client, SHUT_WR));
+    new_tasks_run_first = true;
+    pending_call *server = start_call(A_TASK, serve_silently, listener);
+    CHECK_EQ(read(client, &(char){0}, 1), 0);
+    CHECK_OK(close(client));
+    stop(server);
+    new_tasks_run_first = false;
+}
+
+TASK_TEST(
+    server_keeps_a_connection_alive, "7.4", 3,
+    "Each connection is close-on-exec, and is closed when `serve` returns. The server may be "
+    "on a shared stack, so its tasks cannot be given its local variables; and there may be "
+    "several servers, so statics will not do either. Count a connection before its task starts.")
 {
     for (caller_kind where = A_TASK; where <= A_SHARED_STACK_TASK; where++) {
         open_listener();
@@ -63,6 +78,7 @@ TASK_TEST(server_keeps_a_connection_alive, "7.4", 3,
     }
     CHECK_EQ(served, 2 * CALLER_KINDS);
     check_two_servers_share_nothing();
+    check_a_connection_may_end_at_once();
     check_descriptor_0_is_served();
 }
 
@@ -98,49 +114,12 @@ static void serve_a_crowd(void *unused)
     CHECK_EQ(served, count + BROWSERS);
 }
 
-static void stop_the_server(int fd, void *unused)
-{
-    (void)unused;
-    second_worker.connection = fd;
-    CHECK_OK(shutdown(listener, SHUT_RDWR));
-}
-
-static void note_second_worker(void *unused)
-{
-    (void)unused;
-    second_worker.thread_id = test_thread_id();
-}
-
-static void race_with_a_connection(void *unused)
-{
-    (void)unused;
-    CHECK_OK(weft_scheduler_submit(weft_scheduler_current(), 1, note_second_worker, NULL));
-    WAIT_UNTIL(second_worker.thread_id);
-    for (connection_pace pace = ENDS_AT_ONCE; pace <= CLOSES_LATE; pace++) {
-        test_note("on another worker, a connection %s",
-                  pace == ENDS_AT_ONCE ? "ends before weft_go has returned" : "is slow to close");
-        open_listener();
-        int client = connect_client();
-        second_worker.connection = -1;
-        second_worker.server_has_returned = false;
-        second_worker.pace = pace;
-        CHECK_OK(weft_serve(listener, stop_the_server, NULL));
-        second_worker.server_has_returned = true;
-        hang_up(client);
-        second_worker.pace = UNFORCED;
-        CHECK_OK(close(listener));
-    }
-}
-
-GRADED_TEST(
-    server_serves_many_clients_at_once, "7.4", 3,
-    "Every connection needs a task, and its own copy of the descriptor's number: the loop "
-    "accepts many more before the first of those tasks runs. Count a connection from before "
-    "its task starts until after it is closed.")
+GRADED_TEST(server_serves_many_clients_at_once, "7.4", 2,
+            "Every connection needs a task, and its own copy of the descriptor's number: the loop "
+            "accepts many more before the first of those tasks runs.")
 {
     CHECK_OK(weft_run(1, serve_a_crowd, NULL));
     CHECK_OK(weft_run(3, serve_a_crowd, NULL));
-    CHECK_OK(weft_run(2, race_with_a_connection, NULL));
 }
 
 static void check_still_listening(void)
@@ -167,7 +146,7 @@ static void check_cancellation_when_busy(void)
     check_still_listening();
 }
 
-TASK_TEST(server_stops_and_waits_for_its_connections, "7.4", 5,
+TASK_TEST(server_stops_and_waits_for_its_connections, "7.4", 4,
           "Shutdown, close and cancellation each give accept a different errno, and a busy accept "
           "does not notice cancellation at all. After any of them, wait for the open connections. "
           "What does cancellation do to that wait? Afterwards, put the shield back as it was.")

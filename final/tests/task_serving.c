@@ -12,8 +12,7 @@ int listener;
 uint16_t port;
 atomic_int served;
 struct accepts accepts;
-struct second_worker second_worker;
-bool refuse_a_task;
+bool refuse_a_task, new_tasks_run_first;
 
 static weft_token watcher; /* of wait_for_failures */
 static bool closes_are_watched;
@@ -106,13 +105,6 @@ int __wrap_weft_sleep_until(weft_time deadline)
 
 int __wrap_close(int fd)
 {
-    if (second_worker.pace == CLOSES_LATE && fd == second_worker.connection &&
-        weft_worker_index() == 1) {
-        pid_t first_worker = getpid();
-        WAIT_UNTIL(second_worker.server_has_returned || thread_is_asleep(first_worker));
-        if (second_worker.server_has_returned)
-            FAIL("weft_serve returned before a connection had been closed");
-    }
     int result = __real_close(fd);
     if (closes_are_watched && fd >= 0 && result < 0 && errno == EBADF)
         FAIL("descriptor %d was closed twice", fd);
@@ -125,28 +117,21 @@ static int refuse(void)
     return -ENOMEM;
 }
 
-static int let_second_worker_run(int result)
+static int after_starting(int result)
 {
-    if (second_worker.pace == ENDS_AT_ONCE)
-        wait_until_asleep(second_worker.thread_id);
+    if (new_tasks_run_first)
+        let_tasks_run();
     return result;
 }
 
 int __wrap_weft_go(weft_fn fn, void *arg)
 {
-    if (second_worker.pace == UNFORCED)
-        return refuse_a_task ? refuse() : __real_weft_go(fn, arg);
-    return let_second_worker_run(weft_scheduler_submit(weft_scheduler_current(), 1, fn, arg));
+    return refuse_a_task ? refuse() : after_starting(__real_weft_go(fn, arg));
 }
 
 int __wrap_weft_spawn(weft_task **out, weft_task_fn fn, void *arg, const weft_task_options *options)
 {
-    if (second_worker.pace == UNFORCED || (options && options->pinned))
-        return refuse_a_task ? refuse() : __real_weft_spawn(out, fn, arg, options);
-    weft_task_options moved = options ? *options : (weft_task_options){0};
-    moved.pinned = true;
-    moved.worker = 1;
-    return let_second_worker_run(__real_weft_spawn(out, fn, arg, &moved));
+    return refuse_a_task ? refuse() : after_starting(__real_weft_spawn(out, fn, arg, options));
 }
 
 void wait_for_failures(pending_call *server, int count)

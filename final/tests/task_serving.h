@@ -2,7 +2,7 @@
 #ifndef TASK_SERVING_H
 #define TASK_SERVING_H
 
-#include "task_calls.h"
+#include "task_support.h"
 
 /* ---- A small HTTP server, on the listener that was opened last. ---- */
 
@@ -54,18 +54,7 @@ void wait_for_failures(pending_call *server, int count);
 /* The next weft_go or weft_spawn fails, and clears this. */
 extern bool refuse_a_task;
 
-typedef enum connection_pace {
-    UNFORCED,
-    ENDS_AT_ONCE, /* the call that starts its task returns only when that has done all it can */
-    CLOSES_LATE,  /* its close is held up until the server has done all it can */
-} connection_pace;
-
-/* Unless the pace is UNFORCED, a server on worker 0 has its connections run on worker 1. */
-extern struct second_worker {
-    _Atomic connection_pace pace;
-    _Atomic pid_t thread_id;
-    atomic_int connection;
-    atomic_bool server_has_returned;
-} second_worker;
+/* While this is set, those two return only when the new task has done all that it can. */
+extern bool new_tasks_run_first;
 
 #endif

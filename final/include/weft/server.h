@@ -26,7 +26,10 @@ int weft_listen(const char *address, uint16_t *port);
  * calling task is cancelled, and then returns -ECANCELED. Either way it returns only after every
  * connection has been served and closed, and neither closes the listener nor shuts it down. Several
  * servers may run at once. It fails at once with -ENOTSUP unless weft_hooks_active(), as outside a
- * task; -EINVAL if `serve` is NULL or `listener` is not a listening socket; -ENOMEM. */
+ * task; -EINVAL if `serve` is NULL or `listener` is not a listening socket; -ENOMEM.
+ *
+ * From another thread or worker, stop it with shutdown or weft_cancel, not with close: an accept
+ * that begins just as its listener is closed may wait for ever, or find the number reused. */
 int weft_serve(int listener, weft_connection_fn serve, void *arg);
 
 WEFT_END_DECLS

@@ -1,4 +1,4 @@
-#include "task_calls.h"
+#include "task_support.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -17,15 +17,12 @@ struct pending_call {
 
     pthread_t thread;
     _Atomic pid_t thread_id;
-    _Atomic pause_point pause_at, paused_at;
 
-    pending_call *companion; /* finish_call finishes it too */
-    weft_timer *far_timer;   /* see launch */
+    weft_timer *far_timer; /* see launch */
     weft_token finisher;
     atomic_bool one_is_ready; /* of the thread and finish_call; the second finds it set */
 };
 
-static __thread pending_call *this_threads_call;
 static size_t far_timers;
 bool slice_is_over;
 
@@ -64,10 +61,9 @@ static void *make_call(void *arg)
 
 static void *make_call_on_thread(void *arg)
 {
-    pending_call *call = this_threads_call = arg;
+    pending_call *call = arg;
     call->thread_id = test_thread_id();
     make_call(call);
-    this_threads_call = NULL;
     if (atomic_exchange(&call->one_is_ready, true))
         CHECK_OK(weft_wake(call->finisher, 0));
     return NULL;
@@ -79,12 +75,11 @@ static void do_nothing(void *unused)
 }
 
 /* With `options` NULL, the caller is a thread. */
-static pending_call *launch(const weft_task_options *options, pause_point point, operation op,
-                            int64_t arg)
+static pending_call *launch(const weft_task_options *options, operation op, int64_t arg)
 {
     pending_call *call = malloc(sizeof *call);
     CHECK_NOT_NULL(call);
-    *call = (pending_call){.op = op, .arg = arg, .pause_at = point};
+    *call = (pending_call){.op = op, .arg = arg};
     if (options) {
         CHECK_OK(weft_spawn(&call->task, make_call, call, options));
     } else {
@@ -104,7 +99,7 @@ static pending_call *launch(const weft_task_options *options, pause_point point,
 
 void let_thread_run(pending_call *call)
 {
-    WAIT_UNTIL(call->returned || call->paused_at || thread_is_asleep(call->thread_id));
+    WAIT_UNTIL(call->returned || thread_is_asleep(call->thread_id));
 }
 
 bool is_waiting(pending_call *call)
@@ -119,7 +114,7 @@ pending_call *start_call(caller_kind kind, operation op, int64_t arg)
 {
     weft_task_options options = {
         .name = "call", .pinned = true, .shared_stack = kind == A_SHARED_STACK_TASK};
-    pending_call *call = launch(kind == A_THREAD ? NULL : &options, NOWHERE, op, arg);
+    pending_call *call = launch(kind == A_THREAD ? NULL : &options, op, arg);
     is_waiting(call);
     return call;
 }
@@ -184,8 +179,6 @@ int finish_call(pending_call *call)
         far_timers -= call->far_timer != NULL;
         weft_timer_destroy(call->far_timer);
     }
-    if (call->companion)
-        finish_call(call->companion);
     int result = call->result;
     free(call);
     return result;
@@ -194,7 +187,7 @@ int finish_call(pending_call *call)
 int call_when_cancelled(operation op, int64_t arg)
 {
     test_note("the caller is a task that has been cancelled");
-    pending_call *call = launch(&(weft_task_options){.name = "call"}, NOWHERE, op, arg);
+    pending_call *call = launch(&(weft_task_options){.name = "call"}, op, arg);
     cancel_call(call);
     return finish_call(call);
 }
@@ -214,10 +207,8 @@ static int wait_without_memory(weft_time deadline)
 {
     test_note("there is no memory for the deadline's timer");
     fault_alloc(FAULT_EVERY);
-    bool timers_need_memory = weft_sleep(1) == -ENOMEM;
-    if (timers_need_memory)
-        CHECK_EQ(checked_wait(deadline), -ENOMEM);
-    fault_clear();
+    int result = checked_wait(deadline);
+    CHECK_EQ(result, fault_clear() ? -ENOMEM : -ETIMEDOUT);
     return 0;
 }
 
@@ -233,7 +224,7 @@ void check_gives_up(operation wait)
     CHECK_EQ(call_when_cancelled(wait, WEFT_NEVER), -ECANCELED);
     CHECK_EQ(call_when_cancelled(wait, weft_after(AN_HOUR)), -ECANCELED);
     CHECK_EQ(call_when_cancelled(wait_shielded, weft_after(A_MOMENT)), -ETIMEDOUT);
-    finish_call(start_call(A_TASK, wait_without_memory, weft_after(AN_HOUR)));
+    finish_call(start_call(A_TASK, wait_without_memory, weft_after(WEFT_SECOND / 4)));
     test_note("a waiter gives up");
 }
 
@@ -271,175 +262,13 @@ void check_wakes_all(operation wait, operation wake, int result)
         CHECK_EQ(finish_call(calls[i]), result);
 }
 
-/* ---- Forcing a race. The linker sends calls from other files to the __wrap_ functions. ---- */
-
-static bool stops_at(pause_point point)
-{
-    return this_threads_call && this_threads_call->pause_at == point;
-}
-
-static void reach(pause_point point)
-{
-    if (!stops_at(point))
-        return;
-    pending_call *call = this_threads_call;
-    call->paused_at = point;
-    WAIT_UNTIL(call->pause_at != point);
-    call->paused_at = NOWHERE;
-}
-
-weft_token __real_weft_park_prepare(void);
-void __real_weft__lock_contended(weft__mutex *lock);
-void __real_weft__unlock_contended(weft__mutex *lock);
-void __real_weft__deliver(weft__waiter *waiter, int result);
-int __real_weft_mutex_unlock(weft_mutex *mutex);
-weft_fiber *__real_weft_fiber_main(void);
 int __real_weft_maybe_yield(void);
-
-weft_token __wrap_weft_park_prepare(void)
-{
-    reach(BEFORE_JOINING_A_LIST);
-    return __real_weft_park_prepare();
-}
-
-void __wrap_weft__lock_contended(weft__mutex *lock)
-{
-    reach(BEFORE_A_CONTENDED_LOCK);
-    __real_weft__lock_contended(lock);
-    /* A lock that was won by spinning would be released without a call that we can see. */
-    if (stops_at(AFTER_A_CONTENDED_LOCK))
-        lock->state = WEFT__CONTENDED;
-}
-
-void __wrap_weft__unlock_contended(weft__mutex *lock)
-{
-    __real_weft__unlock_contended(lock);
-    reach(AFTER_A_CONTENDED_LOCK);
-}
-
-void __wrap_weft__deliver(weft__waiter *waiter, int result)
-{
-    reach(BEFORE_WAKING);
-    __real_weft__deliver(waiter, result);
-    reach(AFTER_WAKING);
-}
-
-int __wrap_weft_mutex_unlock(weft_mutex *mutex)
-{
-    int result = __real_weft_mutex_unlock(mutex);
-    reach(AFTER_MUTEX_UNLOCK);
-    return result;
-}
-
-weft_fiber *__wrap_weft_fiber_main(void)
-{
-    reach(FINDING_ITS_ID);
-    return __real_weft_fiber_main();
-}
 
 int __wrap_weft_maybe_yield(void)
 {
     if (slice_is_over)
         weft_yield();
     return __real_weft_maybe_yield();
-}
-
-pending_call *start_paused(pause_point point, operation op, int64_t arg)
-{
-    pending_call *call = launch(NULL, point, op, arg);
-    is_waiting(call);
-    return call;
-}
-
-void pause_later(pending_call *call, pause_point point)
-{
-    call->pause_at = point;
-}
-
-void advance_call(pending_call *call, pause_point point)
-{
-    call->pause_at = point;
-    WAIT_UNTIL(call->paused_at == NOWHERE || call->paused_at == point);
-    is_waiting(call);
-}
-
-void resume_call(pending_call *call)
-{
-    advance_call(call, NOWHERE);
-}
-
-pending_call *start_contending(pause_point point, operation wait, operation op)
-{
-    test_note("other calls come just %s the object's lock",
-              point == BEFORE_A_CONTENDED_LOCK ? "before one takes" : "as one releases");
-    pending_call *holder = start_paused(BEFORE_JOINING_A_LIST, wait, 0);
-    pending_call *call = start_paused(point, op, 0);
-    call->companion = holder;
-    resume_call(holder);
-    is_waiting(call);
-    return call;
-}
-
-void check_one_of_two_fails(pause_point point, operation wait, operation op, int error)
-{
-    pending_call *first = start_contending(point, wait, op);
-    pending_call *second = start_call(A_THREAD, op, 0);
-    resume_call(first);
-    int first_result = finish_call(first), second_result = finish_call(second);
-    if (first_result)
-        CHECK_EQ(first_result, error);
-    CHECK_EQ(second_result, first_result ? 0 : error);
-}
-
-int wake_a_joiner(operation wait, operation wake)
-{
-    test_note("the wake comes while a waiter has the object's lock, and is not yet in the list");
-    pending_call *waiter = start_paused(BEFORE_JOINING_A_LIST, wait, WEFT_NEVER);
-    pending_call *waker = start_call(A_THREAD, wake, 0);
-    resume_call(waiter);
-    CHECK_GE(finish_call(waker), 0);
-    return finish_call(waiter);
-}
-
-void check_no_wake_is_lost(pause_point point, operation wait, operation wake)
-{
-    test_note("the wake comes just %s the object's lock",
-              point == BEFORE_A_CONTENDED_LOCK ? "before a waiter takes" : "as a waiter releases");
-    /* The first stops with the lock held, only so that the second finds it contended. */
-    pending_call *first = start_paused(BEFORE_JOINING_A_LIST, wait, WEFT_NEVER);
-    pending_call *second = start_paused(point, wait, WEFT_NEVER);
-    resume_call(first);
-    is_waiting(second);
-    wake(0);
-    is_waiting(first);
-    resume_call(second);
-    CHECK_GE(finish_call(first), 0);
-    CHECK_GE(finish_call(second), 0);
-}
-
-void check_destroy_after_wake(operation wait_and_destroy, operation wake)
-{
-    pending_call *waiter = start_waiting(A_THREAD, wait_and_destroy, 0);
-    pending_call *waker = start_paused(AFTER_WAKING, wake, 0);
-    is_waiting(waiter);
-    resume_call(waker);
-    CHECK_OK(finish_call(waker));
-    CHECK_OK(finish_call(waiter));
-}
-
-void run_crowd(int count, operation op)
-{
-    pending_call *calls[count];
-    weft_task_options options = {.pinned = true};
-    CHECK_OK(weft_scheduler_create(&options.scheduler, &(weft_scheduler_options){.workers = 3}));
-    for (int i = 0; i < count; i++) {
-        options.worker = (unsigned)i % 3;
-        options.shared_stack = i % 4 == 2;
-        calls[i] = launch(i % 4 == 3 ? NULL : &options, NOWHERE, op, i);
-    }
-    for (int i = 0; i < count; i++)
-        CHECK_OK(finish_call(calls[i]));
-    weft_scheduler_destroy(options.scheduler);
 }
 
 static void expect_abort(void *body)

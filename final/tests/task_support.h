@@ -1,6 +1,7 @@
-/* What the graded tests share: starting a call that may wait, and looking at it meanwhile. */
-#ifndef TASK_CALLS_H
-#define TASK_CALLS_H
+/* What the tests in task_*.c share: starting a call that may wait, and looking at it meanwhile.
+ * They take one step at a time. The races are in explore_*.c. */
+#ifndef TASK_SUPPORT_H
+#define TASK_SUPPORT_H
 
 #include <stdatomic.h>
 
@@ -87,50 +88,7 @@ void check_wake_stands(operation wait, operation wake);
 /* One `wake` must end many waits, of every kind of caller, with `result`. */
 void check_wakes_all(operation wait, operation wake, int result);
 
-/* ---- Forcing a race. A plain thread is stopped the first time that it reaches a point. ---- */
-
-typedef enum pause_point {
-    NOWHERE,
-    BEFORE_JOINING_A_LIST,   /* in weft_park_prepare */
-    BEFORE_A_CONTENDED_LOCK, /* a weft__mutex that somebody else holds */
-    AFTER_A_CONTENDED_LOCK,  /* it has just released such a lock */
-    BEFORE_WAKING,           /* in weft__deliver */
-    AFTER_WAKING,            /* in weft__deliver */
-    AFTER_MUTEX_UNLOCK,      /* in weft_mutex_unlock */
-    FINDING_ITS_ID,          /* in weft__caller_id */
-} pause_point;
-
-/* Returns once the thread is at that point, or else has returned or is waiting. */
-pending_call *start_paused(pause_point point, operation op, int64_t arg);
-void resume_call(pending_call *call);
-
-/* For a thread from start_waiting: it stops if it reaches that point after it is woken. */
-void pause_later(pending_call *call, pause_point point);
-
-/* For a thread from start_paused: it goes on, and stops again if it reaches another point. */
-void advance_call(pending_call *call, pause_point point);
-
-/* start_paused for op(0), at one of the two points that need a contended lock. wait(0), which has
- * to time out, is what holds the lock at first. */
-pending_call *start_contending(pause_point point, operation wait, operation op);
-
-/* `op` is called while another call of it is at `point`. One must give 0, and the other `error`. */
-void check_one_of_two_fails(pause_point point, operation wait, operation op, int error);
-
-/* `wake` must not fail when it comes as a waiter is joining the list. Gives the waiter's result. */
-int wake_a_joiner(operation wait, operation wake);
-
-/* Two threads call `wait`, and `wake` comes while the second is at `point`. Both must return, with
- * no error. If the second looks and joins the list under one hold of the lock, they do. */
-void check_no_wake_is_lost(pause_point point, operation wait, operation wake);
-
-/* The waiter frees the object while `wake` has yet to return. Valgrind sees any later use. */
-void check_destroy_after_wake(operation wait_and_destroy, operation wake);
-
 /* ---- For a plain GRADED_TEST. ---- */
-
-/* Runs op(0) to op(count - 1) at once, on three workers and on plain threads. Each must give 0. */
-void run_crowd(int count, operation op);
 
 /* In a child process, `body` runs as a task and must abort with a message that names `what`. */
 void check_destroy_aborts(weft_fn body, const char *what);
