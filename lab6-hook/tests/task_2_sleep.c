@@ -111,7 +111,7 @@ static void sleep_briefly(void)
     CHECK_OK(sleep(0));
 }
 
-GRADED_TEST(sleeps_never_end_early, "6.2", 3,
+GRADED_TEST(sleeps_never_end_early, "6.2", 2,
             "Stay in nanoseconds: 900 microseconds are not 0 milliseconds.")
 {
     run_as_only_task(sleep_briefly);

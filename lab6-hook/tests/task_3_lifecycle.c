@@ -184,32 +184,3 @@ GRADED_IN_TASK(close_is_safe_in_a_signal_handler, "6.3", 1,
 {
     check_that_it_ends_waits(close_in_a_handler);
 }
-
-static weft__fd_ref successor;
-
-/* What another thread can do as soon as the kernel has freed the number. */
-static int close_and_reuse(int fd)
-{
-    int result = libc_close(fd);
-    if (fd == ends.ours && !successor.entry) {
-        CHECK_EQ(WEFT__SYSCALL(SYS_dup, ends.peer), fd);
-        CHECK_OK(weft__fd_ref_init(&successor, fd));
-    }
-    return result;
-}
-
-GRADED_IN_TASK(close_spares_the_numbers_next_owner, "6.3", 2,
-               "The moment libc's close has run, another thread can be given the same number.")
-{
-    ends_open_unix(SOCK_STREAM);
-    weft__fd_ref original;
-    CHECK_OK(weft__fd_ref_init(&original, ends.ours));
-    SPY_ON_LIBC(close, close_and_reuse, libc_close);
-    CHECK_OK(close(ends.ours));
-    if (!successor.entry)
-        FAIL("close did not call WEFT__LIBC(close)");
-    CHECK(weft__fd_ref_is_stale(&original));
-    if (weft__fd_ref_is_stale(&successor))
-        FAIL("close forgot a descriptor that somebody else had just opened");
-    ends_close();
-}

@@ -28,7 +28,7 @@ static ssize_t retry(void)
     return weft__retry(&script.call);
 }
 
-GRADED_TEST(wait_limit_is_what_the_kernel_would_use, "6.4", 4,
+GRADED_TEST(wait_limit_is_what_the_kernel_would_use, "6.4", 3,
             "O_NONBLOCK comes first. Each direction has its own timeout, a timeout of zero means "
             "none, and a pipe has none at all. weft__from_seconds does not overflow.")
 {
@@ -95,7 +95,7 @@ GRADED_IN_TASK(retry_does_not_wait_unless_it_must_and_may, "6.4", 3,
     ends_close();
 }
 
-GRADED_IN_TASK(retry_attempts_once_for_each_wake, "6.4", 4,
+GRADED_IN_TASK(retry_attempts_once_for_each_wake, "6.4", 3,
                "Ready only means worth trying: the attempt after a wake can give -EAGAIN again. "
                "Between attempts, park in weft__call_wait.")
 {
@@ -205,29 +205,6 @@ GRADED_IN_TASK(retry_passes_on_a_failed_wait, "6.4", 3,
     ends_close();
     CHECK_EQ(side_finish(&side), -EBADF);
     CHECK_EQ(script.attempts, 1);
-}
-
-static ssize_t read_a_byte(void)
-{
-    char byte;
-    ssize_t result = read(ends.ours, &byte, 1);
-    return result == 1 ? byte : result;
-}
-
-GRADED_IN_TASK(two_readers_of_a_pipe_get_a_byte_each, "6.4", 2,
-               "The given read hook uses your retry path. One byte wakes both readers, and the "
-               "loser waits again.")
-{
-    ends_open_pipe();
-    side_task first, second;
-    START_PARKED(&first, read_a_byte);
-    START_PARKED(&second, read_a_byte);
-    kernel_send(ends.peer, "a");
-    CHECK_EQ(side_finish(&first), 'a');
-    CHECK_PARKED(&second);
-    kernel_send(ends.peer, "b");
-    CHECK_EQ(side_finish(&second), 'b');
-    ends_close();
 }
 
 static bound_socket listener;

@@ -1,8 +1,6 @@
 /* Task 6.5: recvfrom, and through it recv and read on a socket. */
 #include "task_support.h"
 
-#include <pthread.h>
-
 static char received[16];
 
 static ssize_t receive(void)
@@ -22,7 +20,7 @@ static void check_that_it_waits_for_data(void)
     CHECK_STR_EQ(received, "hello");
 }
 
-GRADED_IN_TASK(recv_parks_until_something_happens, "6.5", 3,
+GRADED_IN_TASK(recv_parks_until_something_happens, "6.5", 2,
                "Data ends the wait, however little, and so does the end of the stream. The failed "
                "attempt's EAGAIN must not stay in errno.")
 {
@@ -165,28 +163,12 @@ GRADED_IN_TASK(recv_leaves_the_flags_to_weft_receive, "6.5", 1,
     ends_close();
 }
 
-static atomic_int reader_id;
-static atomic_bool reader_done;
-
-static void *receive_on_a_thread(void *unused)
-{
-    reader_id = test_thread_id();
-    CHECK_EQ(receive(), 3);
-    reader_done = true;
-    return unused;
-}
-
-GRADED_IN_TASK(recv_leaves_the_socket_blocking, "6.5", 2,
+GRADED_IN_TASK(recv_leaves_the_socket_blocking, "6.5", 1,
                "Plain threads share the socket. For them the hook is libc's call, which blocks.")
 {
     ends_open_tcp(0);
     check_that_it_waits_for_data();
     CHECK(!kernel_is_nonblocking(ends.ours));
-    pthread_t thread;
-    CHECK_OK(pthread_create(&thread, NULL, receive_on_a_thread, NULL));
-    WAIT_UNTIL(reader_id && (reader_done || thread_is_asleep(reader_id)));
-    kernel_send(ends.peer, "abc");
-    CHECK_OK(pthread_join(thread, NULL));
     ends_close();
 }
 

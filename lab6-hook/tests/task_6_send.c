@@ -129,7 +129,7 @@ static size_t take_arrivals(size_t at)
     return at;
 }
 
-GRADED_IN_TASK(a_blocking_send_sends_everything, "6.6", 3,
+GRADED_IN_TASK(a_blocking_send_sends_everything, "6.6", 2,
                "The kernel takes what fits. Wait until the socket is writable, and go on from "
                "where it stopped.")
 {
@@ -272,7 +272,7 @@ static void send_to_an_address(void)
     ends_close();
 }
 
-GRADED_TEST(sendto_goes_to_its_address, "6.6", 2,
+GRADED_TEST(sendto_goes_to_its_address, "6.6", 1,
             "Pass on the address and its size, in a task and outside one. Attempt at least once, "
             "even for 0 bytes.")
 {

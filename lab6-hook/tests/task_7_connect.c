@@ -59,7 +59,7 @@ static void listen_at_a_long_name(void)
     CHECK_OK(listen(server.fd, 4));
 }
 
-GRADED_TEST(connect_leaves_a_connected_blocking_socket, "6.7", 2,
+GRADED_TEST(connect_leaves_a_connected_blocking_socket, "6.7", 1,
             "EINPROGRESS is not the outcome. After the wait, connect again to learn it.")
 {
     server = listen_anywhere(AF_INET, 4);
