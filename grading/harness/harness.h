@@ -128,14 +128,6 @@ struct child_result {
 // (The harness intercepts weft__todo; the real one is __real_weft__todo.)
 void run_in_child(struct child_result *result, void (*function)(void *arg), void *arg);
 
-// ---- One instruction at a time -----------------------------------------------------------------
-
-// True only on a real x86-64, with no debugger, sanitizer or Valgrind in the way.
-bool can_single_step(void);
-
-// While it is on, the calling thread gets SIGTRAP after every instruction outside the handler.
-void single_step(bool on);
-
 // ---- Sizes and random numbers ------------------------------------------------------------------
 
 bool under_valgrind(void);

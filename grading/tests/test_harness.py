@@ -71,7 +71,7 @@ class Misbehaving(unittest.TestCase):
 class WellBehaved(CheckoutTest):
     def test_the_harness_tools_work(self):
         self.course.add_tests("well_behaved.c")
-        self.assertTrue(self.course.succeed("check", "LAB=1").endswith("\n13 passed, 0 failed\n"))
+        self.assertTrue(self.course.succeed("check", "LAB=1").endswith("\n12 passed, 0 failed\n"))
 
     def test_coverage_needs_no_hooked_function(self):
         self.course.add_tests("well_behaved.c")

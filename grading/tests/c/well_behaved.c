@@ -145,22 +145,3 @@ TEST(random_numbers_repeat)
     bool slow = under_valgrind() || under_asan() || under_tsan() || under_emulator();
     CHECK_EQ(scaled(100, 1), slow ? 1 : 100);
 }
-
-static volatile sig_atomic_t steps;
-
-static void count_step(int number)
-{
-    steps += number == SIGTRAP;
-}
-
-TEST(single_steps_begin_and_end)
-{
-    if (!can_single_step())
-        return;
-    signal(SIGTRAP, count_step);
-    single_step(true);
-    single_step(false);
-    int taken = steps;
-    CHECK_GT(taken, 2);
-    CHECK_EQ(steps, taken);
-}
