@@ -31,6 +31,11 @@ builds() {
     echo 'int main(void) { return 0; }' | "$@" -x c - -o "$scratch/probe"
 }
 
+# True if apt has its lists, and they lack the package.
+is_not_offered() {
+    [ -n "$(apt-cache madison make)" ] && [ -z "$(apt-cache madison "$1")" ]
+}
+
 # Prints the packages of the wanted groups whose tool is not there.
 missing_packages() {
     while read -r group package probe; do
@@ -67,10 +72,10 @@ have apt-get >/dev/null ||
 [ "$(id -u)" = 0 ] || have sudo >/dev/null ||
     fail "there is no sudo here. As root, run: apt-get install $missing"
 
-not_yet_services=$(for package in $missing; do [ -e "/etc/init.d/$package" ] || echo "$package"; done)
-
 # One unreachable source fails the update, though the packages may well come from another.
 as_root apt-get update -qq || true
+missing=$(missing_packages) # without those that the new lists do not offer
+not_yet_services=$(for package in $missing; do [ -e "/etc/init.d/$package" ] || echo "$package"; done)
 # shellcheck disable=SC2086 # a list of words
 as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 

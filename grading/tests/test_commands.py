@@ -147,7 +147,7 @@ class Setup(CheckoutTest):
         self.course.script("sudo", 'exec "$@"')
 
     def test_it_installs_what_is_missing_before_the_other_goals_and_only_once(self):
-        self.course.script("apt-get", "echo >bin/gcovr; chmod +x bin/gcovr")
+        self.course.script("apt-get", "[ $1 = update ] || { echo >bin/gcovr; chmod +x bin/gcovr; }")
         self.assertRegex(
             self.course.succeed("-j4", "setup", PATH=self.path),
             r"\n\+ sudo .*apt-get install .*recommends gcovr\n$",

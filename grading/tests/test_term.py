@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from unittest import mock, skipUnless
 
 from checkout import TOP
 from kit_support import under, write
@@ -177,6 +178,16 @@ class Marks(TermTest):
         self.assertNotIn("Private", "".join(self.packed_feedback().values()))
 
 
+class WithoutSimilarityTester(TermTest):
+    def test_the_class_is_graded_and_the_report_does_not_claim_that_nothing_is_alike(self):
+        which = shutil.which
+        with mock.patch("shutil.which", lambda name: None if name == "sim_c" else which(name)):
+            self.assertEqual(self.grade(FIRST, ROSTER)["007"], 90)
+        self.assertIn("No code was compared", (self.out / "report.html").read_text())
+        self.assertEqual(self.table("similarity.csv"), [])
+
+
+@skipUnless(shutil.which("sim_c"), "Debian 13 has no similarity-tester")
 class Similarity(TermTest):
     def code(self, lab, name):
         return re.sub(r"(?s)/\*.*?\*/", "", (TOP / lab / "solution" / name).read_text())

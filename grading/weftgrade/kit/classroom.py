@@ -12,7 +12,7 @@ from ..settings import Settings
 from ..skeleton import generate
 from ..terminal import BOLD, YELLOW, paint, printable
 from ..tools import Fault, option
-from . import attempts, contents, exports
+from . import attempts, contents, exports, similarity
 from .enrol import enrol, keep_known_ids
 from .entries import entry_of
 from .examiner import Examiner
@@ -172,7 +172,8 @@ def _summarise(out: Path, labs: Sequence[LabResults]) -> None:
     is_packed = any((out / lab.stage / "feedback.zip").exists() for lab in labs)
     print(f"\nGrades:     {out}/grades.csv\nReport:     {out}/report.html")
     print(f"Feedback:   {folder}/feedback/" + ", and feedback.zip for the LMS" * is_packed)
-    print(f"Your marks: {folder}/marks.csv\nSimilarity: {out}/similarity.csv")
+    print(f"Your marks: {folder}/marks.csv")
+    print(f"Similarity: {similarity.why_not_compared() or out / 'similarity.csv'}")
     print(printable(f"Gradebook:  {exports.write_gradebook(out, labs)}"))
 
 

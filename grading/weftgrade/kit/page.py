@@ -13,7 +13,7 @@ from ..terminal import excerpt
 from .entries import model_answers
 from .markdown import markdown
 from .records import Entry, Failure, LabResults, Row
-from .similarity import Pair
+from .similarity import Pair, why_not_compared
 from .tables import number_text
 
 SHOWN_TESTS = 10
@@ -155,7 +155,8 @@ def _most_alike(pairs: Sequence[Pair]) -> Markup:
         if pair.view
     ]
     advice = "A lead to read, not a verdict. It costs no points. similarity.csv has the rest."
-    table = _table(["Student", "Like", "Shared", ""], rows, "Nothing is alike.")
+    if_none = why_not_compared() or "Nothing is alike."
+    table = _table(["Student", "Like", "Shared", ""], rows, if_none)
     return _card("Code most alike", "alike", tag("p.quiet", advice), table)
 
 

@@ -29,8 +29,6 @@ def require_valgrind(settings: Settings) -> None:
 def require_report_tools() -> None:
     if not importlib.util.find_spec("markdown_it"):
         raise Fault(f"{sys.executable} has no markdown-it-py. Run `make setup grade-class`.")
-    if not shutil.which("sim_c"):
-        raise Fault("similarity-tester is not installed. Run `make setup grade-class`.")
 
 
 def check_host(settings: Settings) -> list[str]:

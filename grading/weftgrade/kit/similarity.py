@@ -5,6 +5,7 @@ It compares tokens, so layout, comments and names make no difference.
 
 import json
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -177,13 +178,24 @@ def _saved(out: Path, lab: LabResults) -> tuple[str, list[Pair]]:
     return key, [Pair(*fields) for fields in pairs]
 
 
+def why_not_compared() -> str:
+    """No grade depends on the comparison, so a class is graded without it."""
+    if shutil.which("sim_c"):
+        return ""
+    return "No code was compared: similarity-tester is not installed. See docs/instructors.md."
+
+
 def compare(out: Path, lab: LabResults, store: Store) -> None:
     """Writes OUT/STAGE/similarity/, unless it is of the same code."""
     stage, authors = Stage(lab.stage), _authors(lab)
     stubs, works = generate(stage), {author: entry.work for author, entry in authors.items()}
     inputs = [works, digest_of_files(stubs), digest_of_files(reference_work(stage))]
     key = digest(json.dumps(inputs).encode())
-    if _saved(out, lab)[0] != key:
+    if _saved(out, lab)[0] == key:
+        return
+    if why_not_compared():
+        replace_folder(out / lab.stage / "similarity", {})
+    else:
         pairs, views = _compared(stage, {a: store.get(work) for a, work in works.items()}, stubs)
         saved = {"pairs.json": json.dumps([key, pairs]).encode()}
         replace_folder(out / lab.stage / "similarity", views | saved)
