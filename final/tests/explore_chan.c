@@ -92,12 +92,13 @@ GRADED_EXPLORED_TEST(
     "making room and filling it, what can happen in between?",
     .schedules = 70)
 {
-    explore_calls(
-        &(struct explore_object){create,
-                                 destroy,
-                                 release,
-                                 {SEND, RECEIVE, SEND, RECEIVE, EXPLORE_CALL(send_now),
-                                  EXPLORE_CALL(receive_now), EXPLORE_CALL(use_another_channel)}});
+    explore_calls(&(struct explore_object){
+        .create = create,
+        .destroy = destroy,
+        .release = release,
+        .calls = {SEND, RECEIVE, SEND, RECEIVE, EXPLORE_CALL(send_now), EXPLORE_CALL(receive_now),
+                  EXPLORE_CALL(use_another_channel)},
+    });
 }
 
 /* ---- Scenarios. ---- */
@@ -301,11 +302,13 @@ GRADED_EXPLORED_TEST(
     "try gives -EAGAIN only for a full or empty channel, never for a busy lock.",
     .schedules = 80)
 {
-    explore_calls(&(struct explore_object){create,
-                                           destroy,
-                                           release,
-                                           {SEND, RECEIVE, EXPLORE_CALL(try_send),
-                                            EXPLORE_CALL(try_receive), EXPLORE_CALL(close_it)}});
+    explore_calls(&(struct explore_object){
+        .create = create,
+        .destroy = destroy,
+        .release = release,
+        .calls = {SEND, RECEIVE, EXPLORE_CALL(try_send), EXPLORE_CALL(try_receive),
+                  EXPLORE_CALL(close_it)},
+    });
 }
 
 static int try_send_1(weft_time unused)

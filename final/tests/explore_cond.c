@@ -114,12 +114,13 @@ GRADED_EXPLORED_TEST(
     .schedules = 40)
 {
     explore_calls(&(struct explore_object){
-        create,
-        destroy,
-        release,
-        {EXPLORE_WAITING_CALL(take, take_now), EXPLORE_WAITING_CALL(take, take_now),
-         EXPLORE_CALL(take_now), EXPLORE_CALL(give_one_and_signal),
-         EXPLORE_CALL(give_two_and_broadcast), EXPLORE_CALL(use_another_cond)}});
+        .create = create,
+        .destroy = destroy,
+        .release = release,
+        .calls = {EXPLORE_WAITING_CALL(take, take_now), EXPLORE_WAITING_CALL(take, take_now),
+                  EXPLORE_CALL(take_now), EXPLORE_CALL(give_one_and_signal),
+                  EXPLORE_CALL(give_two_and_broadcast), EXPLORE_CALL(use_another_cond)},
+    });
 }
 
 /* ---- Scenarios. ---- */

@@ -90,12 +90,12 @@ GRADED_EXPLORED_TEST(
     "Somebody may lock between your seeing that it is free and your taking it.",
     .schedules = 50)
 {
-    explore_calls(
-        &(struct explore_object){create,
-                                 destroy,
-                                 NULL,
-                                 {EXPLORE_CALL(lock), EXPLORE_CALL(lock), EXPLORE_CALL(try_lock),
-                                  EXPLORE_CALL(lock_now), EXPLORE_CALL(use_another_mutex)}});
+    explore_calls(&(struct explore_object){
+        .create = create,
+        .destroy = destroy,
+        .calls = {EXPLORE_CALL(lock), EXPLORE_CALL(lock), EXPLORE_CALL(try_lock),
+                  EXPLORE_CALL(lock_now), EXPLORE_CALL(use_another_mutex)},
+    });
 }
 
 /* ---- Scenarios. ---- */

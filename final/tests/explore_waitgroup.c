@@ -87,17 +87,18 @@ GRADED_EXPLORED_TEST(
     .schedules = 90)
 {
     const struct explore_object near_zero = {
-        create_near_zero,
-        destroy_near_zero,
-        release,
-        {EXPLORE_CALL(add), EXPLORE_CALL(done), EXPLORE_CALL(done),
-         EXPLORE_WAITING_CALL(wait_for_zero, wait_now), EXPLORE_CALL(wait_now),
-         EXPLORE_CALL(use_another_group)}};
+        .create = create_near_zero,
+        .destroy = destroy_near_zero,
+        .release = release,
+        .calls = {EXPLORE_CALL(add), EXPLORE_CALL(done), EXPLORE_CALL(done),
+                  EXPLORE_WAITING_CALL(wait_for_zero, wait_now), EXPLORE_CALL(wait_now),
+                  EXPLORE_CALL(use_another_group)},
+    };
     const struct explore_object near_overflow = {
-        create_near_overflow,
-        destroy_near_overflow,
-        NULL,
-        {EXPLORE_CALL(add), EXPLORE_CALL(add), EXPLORE_CALL(done)}};
+        .create = create_near_overflow,
+        .destroy = destroy_near_overflow,
+        .calls = {EXPLORE_CALL(add), EXPLORE_CALL(add), EXPLORE_CALL(done)},
+    };
     explore_calls(test_random_below(4) ? &near_zero : &near_overflow);
 }
 

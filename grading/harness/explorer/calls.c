@@ -140,7 +140,8 @@ static void generate_round(void)
 {
     record_count = 0;
     variant = (unsigned)test_random_below(1 << 16);
-    left_out = (unsigned)(test_random() & (test_random() | test_random()));
+    uint64_t half = test_random(), another_half = test_random();
+    left_out = (unsigned)(half & (another_half | test_random())); // three calls in eight
     shared = kind->create(variant);
     uint64_t calls_first = kind->is_ready_as_created ? 0 : test_random_below(MOST_BEFORE + 1);
     for (uint64_t count = calls_first; count > 0; count--) {

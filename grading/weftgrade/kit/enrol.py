@@ -81,7 +81,7 @@ def _drop_rivals(matches: dict[Entry, Match]) -> None:
 
 
 def _with_earlier_runs(entry: Entry, match: Match, absent: set[str]) -> Match:
-    """Only an id or a `file` cell takes work from its student. `absent` had it, but are unlisted."""
+    """Only an id or a `file` cell takes work from its student. `absent` had it, and have left."""
     kept = absent | set(entry.matched)
     if kept and (not match.owners or match.evidence < Evidence.EARLIER_RUN):
         return Match(kept, remark=match.remark, evidence=Evidence.EARLIER_RUN)
