@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -21,6 +21,7 @@ class Frame:
     path: Path
     line: int
     function: str
+    compiled: Path = field(default=Path(), compare=False)  # a mutant is compiled from a copy
 
     @property
     def place(self) -> str:
@@ -29,6 +30,12 @@ class Frame:
     @property
     def is_students(self) -> bool:
         return self.path.parent.name in ("skeleton", "solution")
+
+    @property
+    def source(self) -> str:
+        file = self.compiled if self.compiled.is_relative_to(Path.cwd()) else self.path
+        lines = tools.read_text(file).split("\n") if file.is_file() else []
+        return "".join(lines[self.line - 1 : self.line]).strip()
 
     def __str__(self) -> str:
         return f"{self.place}, in {self.function.removeprefix('test_body_')}"
@@ -47,7 +54,7 @@ def frame_at(location: str, function: str) -> list[Frame]:
     found = PLACE.search(location)
     if not found or function == "weft__context_unwind":  # which only takes the backtrace
         return []
-    return [Frame(Path(found[1]), int(found[2]), function)]
+    return [Frame(Path(found[1]), int(found[2]), function, Path(location[: found.end(1)]))]
 
 
 def culprit(frames: Sequence[Frame]) -> Frame:
@@ -116,6 +123,5 @@ def describe_crash(frames: Sequence[Frame]) -> str:
     if not frames:
         return ""
     frame = culprit(frames)
-    lines = tools.read_text(frame.path).split("\n") if frame.path.is_file() else []
-    source = [f"  {frame.line} | {line.strip()}" for line in lines[frame.line - 1 : frame.line]]
+    source = [f"  {frame.line} | {frame.source}"] * bool(frame.source)
     return "\n".join([f"It happened at {frame.place}:", *source, "Backtrace:", *listing(frames)])

@@ -4,11 +4,10 @@ import errno
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from textwrap import wrap
 
-from . import stacks, tools
+from . import stacks
 from .stacks import Frame
 
 TOLD_ROWS = 26
@@ -63,17 +62,7 @@ class Row:
 
     @property
     def source(self) -> str:
-        lines = (
-            _lines_of(self.frame.path, self.frame.path.stat().st_mtime_ns)
-            if self.frame and self.frame.path.is_file()
-            else []
-        )
-        return "".join(lines[self.frame.line - 1 : self.frame.line]).strip() if self.frame else ""
-
-
-@cache
-def _lines_of(path: Path, version: int) -> list[str]:
-    return tools.read_text(path).split("\n")
+        return self.frame.source if self.frame else ""
 
 
 def _line_for(frames: Sequence[Frame], stage: str) -> tuple[Frame | None, bool, bool]:
