@@ -85,9 +85,9 @@ struct explore_call {
     {                                      \
         .name = #function, .run = function \
     }
-#define EXPLORE_WAITING_CALL(function, twin) \
-    {                                        \
-#function, function, twin            \
+#define EXPLORE_WAITING_CALL(function, twin)                        \
+    {                                                               \
+        .name = #function, .run = function, .without_waiting = twin \
     }
 
 struct explore_object {

@@ -149,7 +149,7 @@ struct system_call {
     int flags_argument, no_wait_flag;
 };
 
-#define CALL(name, ...) [SYS_##name] = {#name, __VA_ARGS__}
+#define CALL(call, ...) [SYS_##call] = {.name = #call, __VA_ARGS__}
 
 // Any other call goes straight to the kernel, with no step before it.
 static const struct system_call system_calls[] = {
