@@ -32,7 +32,7 @@ static inline bool weft__is_only_thread(void)
 }
 
 /* An atomic compare-and-swap: if *word is `from`, makes it `to` and returns true. */
-WEFT__STEP bool weft__change(_Atomic uint64_t *word, uint64_t from, uint64_t to)
+WEFT__ALWAYS_INLINE bool weft__change(_Atomic uint64_t *word, uint64_t from, uint64_t to)
 {
     if (!weft__is_only_thread())
         return atomic_compare_exchange_strong(word, &from, to);
@@ -43,7 +43,7 @@ WEFT__STEP bool weft__change(_Atomic uint64_t *word, uint64_t from, uint64_t to)
 }
 
 /* If *state is WEFT__UNLOCKED, makes it WEFT__LOCKED and returns true. */
-WEFT__STEP bool weft__take_word(atomic_int *state)
+WEFT__ALWAYS_INLINE bool weft__take_word(atomic_int *state)
 {
     int expected = WEFT__UNLOCKED;
     if (weft__is_only_thread() && atomic_load_explicit(state, memory_order_relaxed) == expected) {
@@ -55,21 +55,21 @@ WEFT__STEP bool weft__take_word(atomic_int *state)
                                                    memory_order_acquire, memory_order_relaxed);
 }
 
-WEFT__STEP bool weft__try_lock(weft__mutex *mutex)
+WEFT__ALWAYS_INLINE bool weft__try_lock(weft__mutex *mutex)
 {
     bool taken = weft__take_word(&mutex->state);
     weft__locks_held += taken;
     return taken;
 }
 
-WEFT__STEP void weft__lock(weft__mutex *mutex)
+WEFT__ALWAYS_INLINE void weft__lock(weft__mutex *mutex)
 {
     if (WEFT__UNLIKELY(!weft__take_word(&mutex->state)))
         weft__lock_contended(mutex);
     weft__locks_held++;
 }
 
-WEFT__STEP void weft__unlock(weft__mutex *mutex)
+WEFT__ALWAYS_INLINE void weft__unlock(weft__mutex *mutex)
 {
     weft__locks_held--;
     if (weft__is_only_thread()) {

@@ -14,7 +14,7 @@
 #define WEFT__COLD __attribute__((cold, noinline))
 
 /* Keeps a path that is not rare, but is slow anyway, out of a hot function. */
-#define WEFT__APART __attribute__((noinline))
+#define WEFT__NOINLINE __attribute__((noinline))
 
 /* Marks a hot function. In libweft, which is optimised as a whole, all that it calls is inlined
  * into it, from any stage, but for what is marked as above. */
@@ -22,9 +22,9 @@
 
 /* A step of a hot path, which gcc would sometimes leave as a call even so. */
 #ifdef __OPTIMIZE__
-#define WEFT__STEP static inline __attribute__((always_inline))
+#define WEFT__ALWAYS_INLINE static inline __attribute__((always_inline))
 #else
-#define WEFT__STEP static inline
+#define WEFT__ALWAYS_INLINE static inline
 #endif
 
 /* One variable for each thread. This model costs one load, in a shared library too. */

@@ -83,7 +83,7 @@ static inline uint64_t weft__fiber_next_id(void)
  *
  * End with `return weft__fiber_switch(...)` where you can. The compiler then jumps instead of
  * calling, and a switch costs less than half as much. */
-WEFT__STEP int weft__fiber_switch(weft_fiber *from, weft_fiber *to)
+WEFT__ALWAYS_INLINE int weft__fiber_switch(weft_fiber *from, weft_fiber *to)
 {
     from->saved_errno = *weft__fibers.errno_address;
     *weft__fibers.errno_address = to->saved_errno;

@@ -83,18 +83,18 @@ void weft__on_dispatch(weft__worker *worker);
 void weft__on_placing_task(void);
 
 /* Takes the place of weft__suspend_and_look while weft__here.changed_state is not 0. */
-WEFT__APART int weft__suspend_with_state(weft__task *task);
+WEFT__NOINLINE int weft__suspend_with_state(weft__task *task);
 
 /* Round the driver's wait. The first returns the latest time at which the wait may end. */
 weft_time weft__on_sleep(weft__worker *worker);
 void weft__on_wake(weft__worker *worker);
 
 /* At the end of a task's turn; true sends it to the scheduling fiber, which calls the second. */
-WEFT__APART bool weft__observe_turn(weft__worker *worker);
+WEFT__NOINLINE bool weft__observe_turn(weft__worker *worker);
 void weft__observe_loop(weft__worker *worker);
 
 /* On the task itself, after its function has returned. */
-WEFT__APART void weft__on_task_end(weft__task *task);
+WEFT__NOINLINE void weft__on_task_end(weft__task *task);
 
 /* For `special` jobs, on the scheduling fiber. The first two fail if there is no memory. */
 weft__task *weft__special_create(weft__worker *worker, const weft__job *job);

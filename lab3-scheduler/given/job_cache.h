@@ -22,8 +22,8 @@ typedef struct weft__job_cache {
     weft__job_depot *depot;
 } weft__job_cache;
 
-WEFT__APART weft__job *weft__job_cache_refill(weft__job_cache *cache);
-WEFT__APART void weft__job_cache_spill(weft__job_cache *cache);
+WEFT__NOINLINE weft__job *weft__job_cache_refill(weft__job_cache *cache);
+WEFT__NOINLINE void weft__job_cache_spill(weft__job_cache *cache);
 void weft__job_cache_empty(weft__job_cache *cache);
 
 /* Frees the bundles that have not been needed since the last call; returns how many jobs. */

@@ -37,7 +37,7 @@ static inline uint64_t weft__next_ticket(void)
 WEFT__COLD void weft__wake_cancelled(weft__waiter *waiter);
 
 /* One atomic step on each side, so a canceller finds the ticket or we find its mark. */
-WEFT__STEP void weft__expose_to_cancel(weft__waiter *waiter)
+WEFT__ALWAYS_INLINE void weft__expose_to_cancel(weft__waiter *waiter)
 {
     uint64_t before = atomic_load_explicit(waiter->cancellation, memory_order_acquire);
     if (before == WEFT__CANCELLED || !weft__change(waiter->cancellation, before, waiter->ticket))
@@ -45,7 +45,7 @@ WEFT__STEP void weft__expose_to_cancel(weft__waiter *waiter)
 }
 
 /* Call these just before a waiter sleeps and just after, to keep `reason` and `prepared`. */
-WEFT__STEP void weft__park_begin(weft__waiter *waiter, const char *reason)
+WEFT__ALWAYS_INLINE void weft__park_begin(weft__waiter *waiter, const char *reason)
 {
     waiter->reason = reason ? reason : "park";
     if (WEFT__UNLIKELY(waiter->cancellation) && !waiter->shielded)
@@ -59,7 +59,7 @@ static inline void weft__park_end(weft__waiter *waiter)
 }
 
 /* Counts a turn, and tells whether it is time to look at the clock. */
-WEFT__STEP bool weft__count_turn(weft__worker *worker)
+WEFT__ALWAYS_INLINE bool weft__count_turn(weft__worker *worker)
 {
     uint64_t turns = atomic_load_explicit(&worker->turns, memory_order_relaxed) + 1;
     atomic_store_explicit(&worker->turns, turns, memory_order_relaxed);
@@ -67,7 +67,7 @@ WEFT__STEP bool weft__count_turn(weft__worker *worker)
 }
 
 /* Starts loading what a switch to the task will need. The task may be any that ever existed. */
-WEFT__STEP void weft__prefetch_task(const weft__task *task)
+WEFT__ALWAYS_INLINE void weft__prefetch_task(const weft__task *task)
 {
     const char *registers = task->fiber.context.registers;
     __builtin_prefetch(registers);
@@ -76,7 +76,7 @@ WEFT__STEP void weft__prefetch_task(const weft__task *task)
     __builtin_prefetch(&task->waiter.prepared);
 }
 
-WEFT__STEP int weft__switch_to_task(weft__task *task)
+WEFT__ALWAYS_INLINE int weft__switch_to_task(weft__task *task)
 {
     weft__here.task = task;
     weft__prefetch_task(task->follower);
@@ -84,11 +84,11 @@ WEFT__STEP int weft__switch_to_task(weft__task *task)
 }
 
 /* The uncommon ways out of weft__suspend. */
-WEFT__APART int weft__suspend_and_look(weft__task *task);
-WEFT__APART int weft__switch_to_other(weft__worker *worker, weft__job *job);
+WEFT__NOINLINE int weft__suspend_and_look(weft__task *task);
+WEFT__NOINLINE int weft__switch_to_other(weft__worker *worker, weft__job *job);
 
 /* Leaves `task` for `job`, which has just left the queue. NULL means the scheduling fiber. */
-WEFT__STEP int weft__pass_on(weft__task *task, weft__job *job)
+WEFT__ALWAYS_INLINE int weft__pass_on(weft__task *task, weft__job *job)
 {
     if (job == &task->job)
         return 0;
@@ -101,7 +101,7 @@ WEFT__STEP int weft__pass_on(weft__task *task, weft__job *job)
 /* Stops running the calling task until its job comes out of the queue. The job may be there
  * already, or may arrive at any moment: only this thread takes jobs out, so that cannot be too
  * early. */
-WEFT__STEP int weft__suspend(weft__task *task)
+WEFT__ALWAYS_INLINE int weft__suspend(weft__task *task)
 {
     weft__worker *worker = weft__here.worker;
     worker->last_suspended->follower = task;

@@ -56,9 +56,9 @@ typedef struct weft__thread_waiter {
 } weft__thread_waiter;
 
 /* What only a plain thread, or a rare case, needs is kept out of a task's way. */
-WEFT__APART weft__waiter *weft__waiter_of_thread(void);
+WEFT__NOINLINE weft__waiter *weft__waiter_of_thread(void);
 
-WEFT__APART void weft_park_abandon(void);
+WEFT__NOINLINE void weft_park_abandon(void);
 
 static inline weft_sem *weft__waiter_sem(weft__waiter *waiter)
 {
@@ -104,7 +104,7 @@ static inline void weft__node_dropped(weft__wait_node *node)
 
 /* weft__waitlist_leave, for an object that may be destroyed meanwhile. The node's `dropped` was
  * false when it was added. Whoever destroys the object calls the second function first. */
-WEFT__APART void weft__leave_object(weft__wait_node *node, weft__mutex *lock);
+WEFT__NOINLINE void weft__leave_object(weft__wait_node *node, weft__mutex *lock);
 void weft__let_leavers_finish(const weft__mutex *lock);
 
 static inline bool weft__waitlist_is_empty(const weft__waitlist *list)

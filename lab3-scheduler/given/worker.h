@@ -19,7 +19,7 @@ WEFT__HOT int weft_scheduler_submit(weft_scheduler *scheduler, int worker, weft_
 
 /* ---- Placing and stealing (balance.c). ---- */
 
-WEFT__APART weft__worker *weft__least_loaded(weft_scheduler *scheduler);
+WEFT__NOINLINE weft__worker *weft__least_loaded(weft_scheduler *scheduler);
 
 /* The worker for a task that is submitted to `index`, which is valid or WEFT_ANY_WORKER. */
 static inline weft__worker *weft__choose_worker(weft_scheduler *scheduler, int index)
@@ -38,7 +38,7 @@ bool weft__may_steal(weft__worker *thief, weft__worker *victim);
 weft__job *weft__take_from(weft__worker *victim);
 
 /* Sees to it that some idle worker keeps an eye on stealable jobs. */
-WEFT__APART void weft__summon_watcher(weft_scheduler *scheduler);
+WEFT__NOINLINE void weft__summon_watcher(weft_scheduler *scheduler);
 
 /* ---- Queueing. ---- */
 
@@ -76,10 +76,10 @@ static inline bool weft__is_visitor(const weft_scheduler *scheduler)
 }
 
 /* The general cases of the functions below (queueing.c). */
-WEFT__APART bool weft__admit_visitor(weft_scheduler *scheduler);
-WEFT__APART void weft__enqueue_any(weft__worker *worker, weft__job *job);
-WEFT__APART void weft__notify_any(weft__worker *worker);
-WEFT__APART void weft__post_from_outside(weft__worker *worker, weft__job *job);
+WEFT__NOINLINE bool weft__admit_visitor(weft_scheduler *scheduler);
+WEFT__NOINLINE void weft__enqueue_any(weft__worker *worker, weft__job *job);
+WEFT__NOINLINE void weft__notify_any(weft__worker *worker);
+WEFT__NOINLINE void weft__post_from_outside(weft__worker *worker, weft__job *job);
 
 /* Put these round any code that makes jobs for a scheduler or queues them. For its own workers they
  * take no lock. Any other thread holds the scheduler's lock in between, so the scheduler cannot
@@ -100,7 +100,7 @@ static inline void weft__visit_end(weft_scheduler *scheduler)
 
 /* Appends the job to the worker's queue, through the cheaper door where it can. Once another worker
  * can see the job, it may run and be freed at any moment. This wakes nobody. */
-WEFT__STEP void weft__enqueue(weft__worker *worker, weft__job *job)
+WEFT__ALWAYS_INLINE void weft__enqueue(weft__worker *worker, weft__job *job)
 {
     if (WEFT__LIKELY(weft__here.worker == worker && job->priority == WEFT__NORMAL &&
                      (!job->fn || worker->scheduler->count == 1)))
@@ -117,7 +117,7 @@ static inline void weft__notify(weft__worker *worker)
 }
 
 /* All the steps for one job whose scheduler cannot have stopped, such as a parked task's. */
-WEFT__STEP void weft__post(weft__worker *worker, weft__job *job)
+WEFT__ALWAYS_INLINE void weft__post(weft__worker *worker, weft__job *job)
 {
     if (WEFT__LIKELY(weft__here.worker == worker))
         weft__enqueue(worker, job);
@@ -125,10 +125,10 @@ WEFT__STEP void weft__post(weft__worker *worker, weft__job *job)
         weft__post_from_outside(worker, job);
 }
 
-WEFT__APART weft__job *weft__dequeue_by_priority(weft__worker *worker);
+WEFT__NOINLINE weft__job *weft__dequeue_by_priority(weft__worker *worker);
 
 /* For the worker's own thread. The next job, or NULL. */
-WEFT__STEP weft__job *weft__dequeue(weft__worker *worker)
+WEFT__ALWAYS_INLINE weft__job *weft__dequeue(weft__worker *worker)
 {
     if (WEFT__UNLIKELY(worker->has_priorities))
         return weft__dequeue_by_priority(worker);

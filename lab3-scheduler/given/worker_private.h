@@ -5,7 +5,7 @@
 #include "task.h"
 
 /* poll.c: whether a task should hand over to the scheduling fiber, so that it can poll. */
-WEFT__APART bool weft__poll_is_due(weft__worker *worker);
+WEFT__NOINLINE bool weft__poll_is_due(weft__worker *worker);
 
 /* task.c: gives stacks to as many starved jobs as it can, and queues them. */
 void weft__retry_starved(weft__worker *worker);
@@ -19,7 +19,7 @@ void weft__watch_hand_over(weft__worker *worker);
 
 /* balance.c: calls the task's function and times it. It is for one task in this many. */
 #define WEFT__SAMPLE_EVERY 61
-WEFT__APART void weft__call_sample(weft__worker *worker, weft__task *task);
+WEFT__NOINLINE void weft__call_sample(weft__worker *worker, weft__task *task);
 
 /* worker.c: the life of a worker's thread. */
 void weft__worker_thread(void *worker);

@@ -26,7 +26,7 @@ void weft__timer_driver_on_change(void *driver);
 
 /* ---- Given, for later stages. ---- */
 
-WEFT__APART int weft_park_until(const char *reason, weft_time deadline);
+WEFT__NOINLINE int weft_park_until(const char *reason, weft_time deadline);
 
 /* Joins `list`, releases `lock` (which the caller holds, and which guards the list), and parks. The
  * caller's own node carries *data to the waker and back, unless `data` is NULL. */

@@ -26,7 +26,7 @@ static weft_time remembered_limit(const weft__call *call, unsigned flags)
     return limit;
 }
 
-WEFT__APART weft_time weft__wait_limit(const weft__call *call)
+WEFT__NOINLINE weft_time weft__wait_limit(const weft__call *call)
 {
     unsigned flags = weft__flags_of(call->ref.entry);
     if (flags & (WEFT__LIMIT_NEGATIVE << weft__side_index(call->event)))
@@ -162,7 +162,7 @@ static ssize_t attempt(weft__call *call)
 }
 
 /* Apart, so that its frame is not on the stack of a task that waits. */
-WEFT__APART ssize_t weft__attempt(weft__call *call)
+WEFT__NOINLINE ssize_t weft__attempt(weft__call *call)
 {
     ssize_t result = attempt(call);
     if (WEFT__UNLIKELY(call->line) && result != -EAGAIN)
@@ -178,7 +178,7 @@ static int unless_early(const weft__call *call, weft_time until, int result)
     return result == -ETIMEDOUT && until < call->deadline ? 0 : result;
 }
 
-static WEFT__APART int nap(weft__call *call, unsigned naps)
+static WEFT__NOINLINE int nap(weft__call *call, unsigned naps)
 {
     weft_time length = FIRST_NAP << (naps < NAP_DOUBLINGS ? naps : NAP_DOUBLINGS);
     weft_time until = weft__time_min(weft_after(length), call->deadline);
@@ -187,7 +187,7 @@ static WEFT__APART int nap(weft__call *call, unsigned naps)
     return unless_early(call, until, weft__io_outcome(&call->ref, result));
 }
 
-static WEFT__APART WEFT__HOT int wait_for_descriptor(weft__call *call)
+static WEFT__NOINLINE WEFT__HOT int wait_for_descriptor(weft__call *call)
 {
     unsigned earlier_waits = call->waits++;
     if (call->no_event)

@@ -191,7 +191,7 @@ static unsigned begin(weft__call *call, int fd)
     return kind;
 }
 
-static WEFT__APART ssize_t move_as_vector(weft__transfer *transfer, unsigned kind)
+static WEFT__NOINLINE ssize_t move_as_vector(weft__transfer *transfer, unsigned kind)
 {
     weft__call *call = &transfer->call;
     if (kind & WEFT__IS_SOCKET) {

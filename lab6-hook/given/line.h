@@ -20,9 +20,9 @@ weft__line_is_worth_it(const weft__call *call)
 
 /* Joins the line. Gives WEFT__FIRST_IN_LINE if the call is to wait for the descriptor itself, and
  * otherwise what weft__call_wait would. */
-WEFT__APART int weft__line_wait(weft__call *call);
+WEFT__NOINLINE int weft__line_wait(weft__call *call);
 
 /* For the first in line, once it has stopped waiting. `error` is 0, or what ended its wait. */
-WEFT__APART void weft__line_leave(weft__call *call, int error);
+WEFT__NOINLINE void weft__line_leave(weft__call *call, int error);
 
 #endif

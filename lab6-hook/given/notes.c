@@ -99,7 +99,7 @@ static unsigned kind_of(const struct stat *status)
            (S_ISCHR(mode) ? WEFT__IS_DEVICE : 0);
 }
 
-WEFT__APART unsigned weft__classify(const weft__fd_ref *ref)
+WEFT__NOINLINE unsigned weft__classify(const weft__fd_ref *ref)
 {
     unsigned flags = weft__flags_of(ref->entry);
     if (flags & WEFT__IS_SOCKET)

@@ -34,7 +34,7 @@ static WEFT__COLD int find_flags(void)
     weft__panic("this libc's condition variables are not of a kind that the hooks know");
 }
 
-WEFT__STEP unsigned flags_of(const pthread_cond_t *cond)
+WEFT__ALWAYS_INLINE unsigned flags_of(const pthread_cond_t *cond)
 {
     int index = atomic_load_explicit(&flags_index, memory_order_relaxed);
     return WEFT__PEEK(((const unsigned *)cond)[(WEFT__LIKELY(index) ? index : find_flags()) - 1]);
@@ -183,13 +183,13 @@ WEFT__HOOK int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mut
     return weft__cond_wait(cond, mutex, clock, time, WEFT__CALLER);
 }
 
-WEFT__STEP bool nobody_waits(const pthread_cond_t *cond)
+WEFT__ALWAYS_INLINE bool nobody_waits(const pthread_cond_t *cond)
 {
     return !weft__may_have_waiters(cond) && stand_in_for(cond)->waiters == 0 &&
            (flags_of(cond) & ~(unsigned)MONOTONIC) == 0;
 }
 
-static WEFT__APART int wake_one(pthread_cond_t *cond)
+static WEFT__NOINLINE int wake_one(pthread_cond_t *cond)
 {
     if (weft__table_wake(cond, 1))
         return 0;
@@ -198,7 +198,7 @@ static WEFT__APART int wake_one(pthread_cond_t *cond)
 }
 
 /* Tasks last: once they all are woken the condition may be gone, and the table does not read it. */
-static WEFT__APART int wake_all(pthread_cond_t *cond)
+static WEFT__NOINLINE int wake_all(pthread_cond_t *cond)
 {
     catch_up_with_threads(cond);
     int error = WEFT__LIBC(pthread_cond_broadcast)(cond);

@@ -32,7 +32,7 @@ static bool is_held_by_caller(const pthread_mutex_t *mutex)
     return is_held_on_this_thread(mutex) && OWNING_TASK(mutex) == own_task();
 }
 
-WEFT__STEP bool take_word(pthread_mutex_t *mutex)
+WEFT__ALWAYS_INLINE bool take_word(pthread_mutex_t *mutex)
 {
     return weft__take_word(word_of(mutex));
 }
@@ -44,7 +44,7 @@ static WEFT__COLD int note_new_thread(pthread_mutex_t *mutex)
     return 0;
 }
 
-WEFT__STEP int become_owner(pthread_mutex_t *mutex)
+WEFT__ALWAYS_INLINE int become_owner(pthread_mutex_t *mutex)
 {
     if (weft__mutex_checks_owner(mutex)) {
         OWNING_TASK(mutex) = own_task();
@@ -76,8 +76,8 @@ static bool may_be_jemallocs(const pthread_mutex_t *mutex, const void *caller)
            !is_held_on_this_thread(mutex);
 }
 
-static WEFT__APART int lock_contended(pthread_mutex_t *mutex, clockid_t clock,
-                                      const struct timespec *time, const void *caller)
+static WEFT__NOINLINE int lock_contended(pthread_mutex_t *mutex, clockid_t clock,
+                                         const struct timespec *time, const void *caller)
 {
     if (!weft__is_timeout(clock, time))
         return EINVAL;
@@ -91,8 +91,8 @@ static WEFT__APART int lock_contended(pthread_mutex_t *mutex, clockid_t clock,
     return become_owner(mutex);
 }
 
-WEFT__APART int weft__mutex_lock(pthread_mutex_t *mutex, clockid_t clock,
-                                 const struct timespec *time, const void *caller)
+WEFT__NOINLINE int weft__mutex_lock(pthread_mutex_t *mutex, clockid_t clock,
+                                    const struct timespec *time, const void *caller)
 {
     if (weft__mutex_is_libcs(mutex))
         return weft__libcs_mutex_lock(mutex, clock, time, caller);
@@ -152,7 +152,7 @@ static WEFT__COLD int wake_one(atomic_int *word)
 }
 
 /* Once the word is 0, the mutex may be destroyed and freed. */
-WEFT__STEP int release(pthread_mutex_t *mutex)
+WEFT__ALWAYS_INLINE int release(pthread_mutex_t *mutex)
 {
     atomic_int *word = word_of(mutex);
     WEFT__POKE(mutex->__data.__owner, 0);
@@ -167,7 +167,7 @@ WEFT__STEP int release(pthread_mutex_t *mutex)
     return WEFT__UNLIKELY(was == WEFT__CONTENDED) ? wake_one(word) : 0;
 }
 
-static WEFT__APART int unlock_checked(pthread_mutex_t *mutex)
+static WEFT__NOINLINE int unlock_checked(pthread_mutex_t *mutex)
 {
     if (!is_held_by_caller(mutex))
         return EPERM;

@@ -75,7 +75,7 @@ weft__once_personality(int version, _Unwind_Action actions, uint64_t kind, void 
     return _URC_CONTINUE_UNWIND;
 }
 
-static WEFT__APART void run_routine(atomic_int *word, void (*routine)(void))
+static WEFT__NOINLINE void run_routine(atomic_int *word, void (*routine)(void))
 {
 #ifdef __GCC_HAVE_DWARF2_CFI_ASM
     __asm__(".cfi_personality 0x1b, weft__once_personality"); /* 0x1b: a relative address */
@@ -87,7 +87,7 @@ static WEFT__APART void run_routine(atomic_int *word, void (*routine)(void))
     end(word, true);
 }
 
-static WEFT__APART void run_or_wait(atomic_int *word, void (*routine)(void), const void *caller)
+static WEFT__NOINLINE void run_or_wait(atomic_int *word, void (*routine)(void), const void *caller)
 {
     if (begin(word, "pthread_once", caller))
         run_routine(word, routine);

@@ -40,7 +40,7 @@ enum {
     ONE_READER = 8
 };
 
-WEFT__STEP bool add_reader(pthread_rwlock_t *lock)
+WEFT__ALWAYS_INLINE bool add_reader(pthread_rwlock_t *lock)
 {
 #ifdef WEFT__TSAN /* which has to see every lock whose unlock it sees */
     (void)lock;
@@ -53,21 +53,21 @@ WEFT__STEP bool add_reader(pthread_rwlock_t *lock)
 #endif
 }
 
-WEFT__STEP int try_read(pthread_rwlock_t *lock)
+WEFT__ALWAYS_INLINE int try_read(pthread_rwlock_t *lock)
 {
     if (WEFT__UNLIKELY(*WAITING_WRITERS(lock)))
         return EBUSY;
     return WEFT__LIKELY(add_reader(lock)) ? 0 : WEFT__LIBC(pthread_rwlock_tryrdlock)(lock);
 }
 
-WEFT__STEP int note_writer(pthread_rwlock_t *lock, int error)
+WEFT__ALWAYS_INLINE int note_writer(pthread_rwlock_t *lock, int error)
 {
     if (!error)
         WEFT__POKE(WRITING_TASK(lock), weft__own_task_id());
     return error;
 }
 
-WEFT__STEP int try_write(pthread_rwlock_t *lock)
+WEFT__ALWAYS_INLINE int try_write(pthread_rwlock_t *lock)
 {
     return note_writer(lock, WEFT__LIBC(pthread_rwlock_trywrlock)(lock));
 }
@@ -142,8 +142,8 @@ static WEFT__COLD int wait_for(pthread_rwlock_t *lock, bool writes, clockid_t cl
     return weft__parks_for_lock(lock, caller) ? park(&it) : block(&it);
 }
 
-WEFT__STEP int take(pthread_rwlock_t *lock, bool writes, clockid_t clock,
-                    const struct timespec *time, const void *caller)
+WEFT__ALWAYS_INLINE int take(pthread_rwlock_t *lock, bool writes, clockid_t clock,
+                             const struct timespec *time, const void *caller)
 {
     if (!weft__is_timeout(clock, time))
         return EINVAL;

@@ -41,8 +41,8 @@ static WEFT__COLD int wait_for_unit(sem_t *semaphore, clockid_t clock, const str
     return (int)weft__to_libc(result, errno);
 }
 
-WEFT__STEP int take_unit(sem_t *semaphore, clockid_t clock, const struct timespec *time,
-                         const void *caller)
+WEFT__ALWAYS_INLINE int take_unit(sem_t *semaphore, clockid_t clock, const struct timespec *time,
+                                  const void *caller)
 {
     if (!weft__here.task || !weft__is_timeout(clock, time))
         return block(semaphore, clock, time);

@@ -20,7 +20,7 @@ static WEFT__THREAD_LOCAL struct {
     hold *first, *end, *limit;
 } holds;
 
-WEFT__STEP hold *hold_on(const void *lock)
+WEFT__ALWAYS_INLINE hold *hold_on(const void *lock)
 {
     for (hold *it = holds.end; it != holds.first;) {
         if ((--it)->lock == lock)
@@ -45,12 +45,12 @@ static WEFT__COLD bool grow(void)
 
 /* Whether the calling task may ask libc for the lock: no other task of its worker has it, and there
  * is room to record it. `held` is hold_on's answer. */
-WEFT__STEP bool may_try(const hold *held)
+WEFT__ALWAYS_INLINE bool may_try(const hold *held)
 {
     return held ? held->task == weft__here.task : holds.end != holds.limit || grow();
 }
 
-WEFT__STEP void record(hold *held, void *lock, bool is_robust)
+WEFT__ALWAYS_INLINE void record(hold *held, void *lock, bool is_robust)
 {
     if (held) {
         held->depth++;
@@ -60,7 +60,7 @@ WEFT__STEP void record(hold *held, void *lock, bool is_robust)
     *holds.end++ = (hold){lock, weft__here.task, 1, is_robust};
 }
 
-WEFT__STEP void forget(hold *held)
+WEFT__ALWAYS_INLINE void forget(hold *held)
 {
     if (held != --holds.end)
         *held = *holds.end;
@@ -78,14 +78,14 @@ static bool unrecord(const void *lock)
 }
 
 /* The usual lock is the only one that the worker's tasks hold, and nobody else wants it. */
-WEFT__STEP bool is_usual_lock(void)
+WEFT__ALWAYS_INLINE bool is_usual_lock(void)
 {
     return holds.first && holds.end == holds.first && weft__here.task && !weft__woken_here.count;
 }
 
 /* Forgets the record if so. Looking for waiters before the unlock is safe: one that comes meanwhile
  * is on another thread, so it polls. */
-WEFT__STEP bool is_usual_unlock(const void *lock)
+WEFT__ALWAYS_INLINE bool is_usual_unlock(const void *lock)
 {
     if (WEFT__UNLIKELY(holds.end == holds.first))
         return !weft__may_have_waiters(lock);
@@ -136,7 +136,7 @@ static int wait_for(void *lock, int (*try_lock)(void *), const char *reason, wef
 /* ---- Mutexes. ---- */
 
 /* Anybody may unlock the other kinds, so a record of one could be left behind. */
-WEFT__STEP bool has_owner(const pthread_mutex_t *mutex)
+WEFT__ALWAYS_INLINE bool has_owner(const pthread_mutex_t *mutex)
 {
     return (WEFT__PEEK(mutex->__data.__kind) &
             (WEFT__MUTEX_ROBUST | WEFT__MUTEX_INHERITS_PRIORITY)) ||
@@ -150,7 +150,7 @@ static bool is_held_by_no_task(const pthread_mutex_t *mutex, const hold *held)
 }
 
 /* Returns `error`, which libc has given. */
-WEFT__STEP int note_locked(pthread_mutex_t *mutex, hold *held, int error)
+WEFT__ALWAYS_INLINE int note_locked(pthread_mutex_t *mutex, hold *held, int error)
 {
     if (WEFT__LIKELY((error == 0 || error == EOWNERDEAD) && has_owner(mutex)))
         record(held, mutex, WEFT__PEEK(mutex->__data.__kind) & WEFT__MUTEX_ROBUST);
@@ -193,8 +193,8 @@ static WEFT__COLD int wait_for_mutex(pthread_mutex_t *mutex, clockid_t clock,
     return may_try(held) ? note_locked(mutex, held, error) : error;
 }
 
-WEFT__APART int weft__libcs_mutex_lock(pthread_mutex_t *mutex, clockid_t clock,
-                                       const struct timespec *time, const void *caller)
+WEFT__NOINLINE int weft__libcs_mutex_lock(pthread_mutex_t *mutex, clockid_t clock,
+                                          const struct timespec *time, const void *caller)
 {
     if (!weft__here.task)
         return lock_in_libc(mutex, clock, time);
@@ -203,7 +203,7 @@ WEFT__APART int weft__libcs_mutex_lock(pthread_mutex_t *mutex, clockid_t clock,
     return error != EBUSY ? error : wait_for_mutex(mutex, clock, time, caller);
 }
 
-WEFT__APART int weft__libcs_mutex_lock_for_ever(pthread_mutex_t *mutex, const void *caller)
+WEFT__NOINLINE int weft__libcs_mutex_lock_for_ever(pthread_mutex_t *mutex, const void *caller)
 {
     if (!weft__here.task)
         return WEFT__LIBC(pthread_mutex_lock)(mutex);
@@ -215,7 +215,7 @@ WEFT__APART int weft__libcs_mutex_lock_for_ever(pthread_mutex_t *mutex, const vo
     return weft__libcs_mutex_lock(mutex, CLOCK_REALTIME, NULL, caller);
 }
 
-static WEFT__APART int unlock_mutex(pthread_mutex_t *mutex)
+static WEFT__NOINLINE int unlock_mutex(pthread_mutex_t *mutex)
 {
     if (!unrecord(mutex))
         return EPERM;
@@ -224,7 +224,7 @@ static WEFT__APART int unlock_mutex(pthread_mutex_t *mutex)
     return error;
 }
 
-WEFT__APART int weft__libcs_mutex_unlock(pthread_mutex_t *mutex)
+WEFT__NOINLINE int weft__libcs_mutex_unlock(pthread_mutex_t *mutex)
 {
     return WEFT__LIKELY(is_usual_unlock(mutex)) ? WEFT__LIBC(pthread_mutex_unlock)(mutex)
                                                 : unlock_mutex(mutex);
@@ -293,7 +293,7 @@ WEFT__HOOK int ftrylockfile(FILE *stream)
     return error;
 }
 
-static WEFT__APART void lock_stream(FILE *stream, const void *caller)
+static WEFT__NOINLINE void lock_stream(FILE *stream, const void *caller)
 {
     weft__take_turns(stream, caller);
     if (try_stream(stream) == 0)
@@ -314,7 +314,7 @@ WEFT__HOOK void flockfile(FILE *stream)
         WEFT__LIBC(flockfile)(stream);
 }
 
-static WEFT__APART void unlock_stream(FILE *stream)
+static WEFT__NOINLINE void unlock_stream(FILE *stream)
 {
     unrecord(stream);
     WEFT__LIBC(funlockfile)(stream);
