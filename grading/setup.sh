@@ -7,9 +7,9 @@ groups_of() {
     case $1 in
     help | clean) ;;
     grade-class | reproduce | gradescope) echo compiler grade coverage sandbox ;;
-    demo | soak | lib | install | uninstall | dist) echo compiler ;;
+    demo | lib | install | uninstall | dist) echo compiler ;;
     examples) echo compiler examples ;;
-    grade | check | sweep | watch | hint) echo compiler grade ;;
+    grade | check | sweep | explore | soak | watch | hint) echo compiler grade ;;
     submit) echo compiler grade history ;;
     coverage) echo compiler grade coverage ;;
     format | skeleton | handout) echo compiler grade format ;;
