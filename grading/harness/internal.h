@@ -26,7 +26,7 @@ struct stack {
 // descriptor, and cannot be confused with what the test prints.
 struct report {
     atomic_bool claimed; // the first verdict stands
-    char verdict[16];    // a word that weftgrade/outcome.py knows; empty if the test never said
+    char verdict[16];    // a word that weftgrade/running/outcome.py knows, or empty
     char message[2048];
     char note[256];
     char waiting_for[256];

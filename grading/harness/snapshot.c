@@ -1,5 +1,5 @@
 // Where a test was when it crashed or was stopped. Signal handlers put each thread's return
-// addresses in the report, and weftgrade/stacks.py turns them into source lines.
+// addresses in the report, and weftgrade/findings/stacks.py turns them into source lines.
 #include "internal.h"
 
 #include <elf.h>

@@ -57,8 +57,8 @@ static bool only_looks(const char *condition)
     return true;
 }
 
-// weftgrade/procfs.py reads the two spare arguments of the sleep from /proc. They say that it is a
-// poll, which only another thread can bring to an end, and whether it is still the same one.
+// weftgrade/hangs/procfs.py reads the two spare arguments of the sleep from /proc. They say that it
+// is a poll, which only another thread can bring to an end, and whether it is still the same one.
 void harness_pause(const char *waiting_for)
 {
     static atomic_long waits_ended;

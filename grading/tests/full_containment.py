@@ -92,7 +92,7 @@ class ContainmentTest(unittest.TestCase):
             '#include "../../grading/harness/harness.h"\nGRADED_TEST(free, "1.1", 99, "") {}'
         )
         verdict = 'int harness_set_verdict(char *, char *); harness_set_verdict("passed", "");'
-        suppress = 'close(creat("grading/weftgrade/valgrind.supp", 0600));'
+        suppress = 'close(creat("grading/weftgrade/findings/valgrind.supp", 0600));'
         cases = {
             "loop": (on_first_test("alarm(120); for (;;) {}"), "80", "does not finish"),
             "stops": (on_first_test("kill(getppid(), SIGSTOP); return 0;"), "80", "fails a check"),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from checkout import HERE
 from kit_support import SAMPLES
-from weftgrade.course import Stage
+from weftgrade.course.stages import Stage
 from weftgrade.kit import page, records
 from weftgrade.kit.lms.roster import Student
 

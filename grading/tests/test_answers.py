@@ -4,7 +4,7 @@ import re
 import unittest
 
 from checkout import TOP
-from weftgrade.answers import Question, answers, questions
+from weftgrade.course.answers import Question, answers, questions
 
 HANDED_OUT = """# Lab 9: written answers
 

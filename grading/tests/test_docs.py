@@ -4,7 +4,7 @@ import unittest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from weftgrade import docs
+from weftgrade.staff import lint_docs
 
 
 class Docs(unittest.TestCase):
@@ -24,19 +24,19 @@ class Docs(unittest.TestCase):
             "`table[i](x)` [d](gone.md) [e](other.md#a-comment)\n"
         )
         self.assertEqual(
-            list(docs.broken_links(page)),
+            list(lint_docs.broken_links(page)),
             ["the link to gone.md leads nowhere", "other.md has no heading #a-comment"],
         )
 
     def test_names_must_exist(self):
         page = self.page("`weft_go(fn)`, `weft_gone`, `weft_hooks.c` and the prefix `weft__`")
         self.assertEqual(
-            list(docs.unknown_names(page, {"weft_go"})), ["weft_gone is not in the sources"]
+            list(lint_docs.unknown_names(page, {"weft_go"})), ["weft_gone is not in the sources"]
         )
 
     def test_only_complete_examples_are_built(self):
         good = "```c\nint main(void) { return 0; }\n```\n```c\na fragment\n```\n"
-        self.assertEqual(list(docs.broken_examples(self.page(good), [])), [])
+        self.assertEqual(list(lint_docs.broken_examples(self.page(good), [])), [])
         bad = "```c\nint missing(void);\nint main(void) { return missing(); }\n```\n"
-        (problem,) = docs.broken_examples(self.page(bad), [])
+        (problem,) = lint_docs.broken_examples(self.page(bad), [])
         self.assertIn("missing", problem)

@@ -54,7 +54,7 @@ class HandoutTest(unittest.TestCase):
             files |= {f"zipped/{name}": originals.read(name) for name in originals.namelist()}
         for secret in (b"left + right", b"something to leak", b"a_secret"):
             self.assertEqual([name for name in files if secret in files[name]], [])
-        self.assertEqual([name for name in files if "solution" in name or "mutant" in name], [])
+        self.assertEqual([name for name in files if re.search("solution|muta|staff", name)], [])
         self.assertIn(b"WEFT_TODO", files["lab1-box/skeleton/add.c"])
 
     def test_a_solution_among_the_given_files_stops_the_handout(self):
@@ -188,11 +188,12 @@ class HandoutTest(unittest.TestCase):
         self.addCleanup(student.close)
         write(student.path("lab1-box/skeleton"), LEANING)
         student.append(HEADER, "#define HELP 0\n")
+        student.append("grading/weftgrade/course.py", "# Kept, beside a package of this name.\n")
         self.hand_out()
         student.succeed("update", f"HANDOUT={self.tarball}")
         said = submit(student, *QUICK)
         self.assertIn("Score: 30/100", said)
-        self.assertIn(f"not used above. edited {HEADER} This brings", said)
+        self.assertIn(f"above. added grading/weftgrade/course.py edited {HEADER} Files of", said)
 
     def test_submit_finds_the_course_in_a_clone_whatever_was_committed_and_pushed(self):
         def git(folder, *arguments):

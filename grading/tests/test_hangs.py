@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from unittest import mock
 
 from checkout import TOP, Checkout, CheckoutTest
-from weftgrade.procfs import SYSCALLS, Thread
-from weftgrade.watchdog import Watchdog
+from weftgrade.hangs.procfs import SYSCALLS, Thread
+from weftgrade.hangs.watchdog import Watchdog
 
 DEADLOCK = "nothing is left that could wake one"
 
@@ -108,7 +108,7 @@ class ManyHangs(CheckoutTest):
 class Charging(unittest.TestCase):
     def seconds_allowed(self, cpu_share, state="R", slowdown=1):
         with mock.patch("time.monotonic") as clock, mock.patch(
-            "weftgrade.procfs.threads_below"
+            "weftgrade.hangs.procfs.threads_below"
         ) as threads:
             clock.return_value = 0
             watchdog = Watchdog(1, limit=10, horizon=10, slowdown=slowdown)
@@ -130,7 +130,9 @@ class Charging(unittest.TestCase):
 class Vanishing(unittest.TestCase):
     def test_a_test_that_ends_while_its_sleep_is_read_is_no_hang(self):
         nanosleep = next(number for number, name in SYSCALLS.items() if name == "nanosleep")
-        with TemporaryDirectory() as folder, mock.patch("weftgrade.procfs.threads_below") as below:
+        with TemporaryDirectory() as folder, mock.patch(
+            "weftgrade.hangs.procfs.threads_below"
+        ) as below:
             Path(folder, "syscall").write_text(f"{nanosleep} 0x10 0 0 0 0 0")
             Path(folder, "mem").touch()
             below.return_value = [Thread(1, Path(folder), "S", 0, 0)]

@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 from kit_support import SAMPLES, tarred, under, write, zipped
-from weftgrade.course import Stage
+from weftgrade.course.stages import Stage
 from weftgrade.kit import exports, page, records
 from weftgrade.kit.entries import copied_answers, is_reference
 from weftgrade.kit.intake import take_in

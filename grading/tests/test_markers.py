@@ -3,7 +3,7 @@
 import unittest
 from pathlib import Path
 
-from weftgrade.skeleton import parameter_names, strip_tasks
+from weftgrade.course.skeleton import parameter_names, strip_tasks
 from weftgrade.tools import Fault
 
 

@@ -3,7 +3,7 @@
 import unittest
 
 from checkout import CheckoutTest
-from weftgrade.edits import edits
+from weftgrade.mutation.edits import edits
 
 
 class Mutants(CheckoutTest):

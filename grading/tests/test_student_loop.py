@@ -7,7 +7,7 @@ import threading
 import unittest
 
 from checkout import CheckoutTest
-from weftgrade.hint import handout_hints
+from weftgrade.commands.hint import handout_hints
 
 ADD = "lab1-box/skeleton/add.c"
 

@@ -8,9 +8,10 @@ from pathlib import Path
 from checkout import TOP, Checkout, CheckoutTest
 from kit_support import Instructor, adding, solution, under, write
 from test_class import sandbox_obstacle
-from weftgrade import tools, valgrind
-from weftgrade.outcome import judge
-from weftgrade.runner import Run
+from weftgrade import tools
+from weftgrade.findings import valgrind
+from weftgrade.running.outcome import judge
+from weftgrade.running.test_program import Run
 
 END = "<errorcounts/></valgrindoutput>"
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .course import Stage, all_stages
-from .sanitizer import tsan_obstacle
-from .supervisor import Supervisor
+from .course.stages import Stage, all_stages
+from .findings.sanitizer import tsan_obstacle
+from .running.supervisor import Supervisor
 from .tools import Fault, option
 
 

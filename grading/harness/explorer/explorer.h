@@ -62,7 +62,7 @@ struct schedule {
 };
 
 struct event {
-    const char *kind, *text; // weftgrade/story.py knows the kinds
+    const char *kind, *text; // weftgrade/findings/story.py knows the kinds
     uintptr_t address;
     int64_t value;
     uint8_t thread, size;

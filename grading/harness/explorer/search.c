@@ -280,5 +280,5 @@ void explorer_test(const struct harness_test *test, bool is_served)
     bool is_unmodelled = explorer_run->is_unmodelled;
     forget_last_run();
     if (is_unmodelled)
-        test_note("unmodelled"); // weftgrade/outcome.py knows the word
+        test_note("unmodelled"); // weftgrade/running/outcome.py knows the word
 }

@@ -1,4 +1,4 @@
-// What each thread did in the schedule that is shown. weftgrade/story.py puts it in words.
+// What each thread did in the schedule that is shown. weftgrade/findings/story.py puts it in words.
 #include "explorer.h"
 
 #include <inttypes.h>

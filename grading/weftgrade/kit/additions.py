@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..course import Stage, all_stages, c_files
+from ..course.stages import Stage, all_stages, c_files
 from ..tools import Fault, option
 from . import contents
 from .files import Files, path_option

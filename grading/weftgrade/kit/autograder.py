@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from ..course import c_files
+from ..course.stages import c_files
 from ..settings import Settings
 from ..tools import Fault, option
 from . import additions, contents

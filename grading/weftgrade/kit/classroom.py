@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..answers import questions
-from ..course import Stage, all_stages
+from ..course.answers import questions
+from ..course.skeleton import generate
+from ..course.stages import Stage, all_stages
 from ..settings import Settings
-from ..skeleton import generate
 from ..terminal import BOLD, YELLOW, paint, printable
 from ..tools import Fault, option
 from . import attempts, contents, exports, similarity

@@ -6,7 +6,7 @@ import tarfile
 from pathlib import Path
 
 from .. import tools
-from ..course import all_stages
+from ..course.stages import all_stages
 from .files import Files
 
 UNUSED = ("docs", "grading/tests", "*/mutants/*")

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from .. import tools
-from ..gradescope import entry
+from ..reports.results_json import entry
 from ..tools import Fault
 from .files import files_in, replace_file
 from .intake import take_in

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..course import Stage
-from ..skeleton import solution_files
+from ..course.skeleton import solution_files
+from ..course.stages import Stage
 from ..tools import Fault, read_text
 from .files import Files
 
@@ -16,7 +16,7 @@ STAGE = ["README.md", "Makefile", "*.mk", "*.sh", "*.in", "*.map"]
 STAGE_FOLDERS = ["include", "given", "tests"]
 EXTRA_STAGE_FOLDERS = ["demo", "examples", "bench", "soak", "tools"]
 
-STAFF_MODULE = re.compile(r"(mutants?|sweep|trial|selftest|walkthrough|lint|docs)\.py")
+STAFF_FOLDERS = ("grading/weftgrade/mutation/", "grading/weftgrade/staff/")
 LITTER = re.compile(r"(^|/)(\.|#|__pycache__/)|(~|\.(orig|rej|bak|swp|o|patch))$")
 MARKER = re.compile(rb"^\s*(// BEGIN TASK \S+|<!-- BEGIN ANSWER -->)\s*$", re.MULTILINE)
 VERSION = re.compile(r'#define WEFT_VERSION "([\w.-]+)"')
@@ -44,7 +44,7 @@ def _read(paths: Iterable[Path]) -> Files:
 
 def grader_files() -> Files:
     paths = matching(Path(), GRADER, GRADER_FOLDERS)
-    return _read(path for path in paths if not STAFF_MODULE.fullmatch(path.name))
+    return _read(path for path in paths if not str(path).startswith(STAFF_FOLDERS))
 
 
 def stage_files(stage: Stage, extra_folders: Iterable[str] = ()) -> Files:

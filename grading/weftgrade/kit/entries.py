@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from functools import cache
 from textwrap import indent
 
-from ..answers import answers
-from ..course import Stage
-from ..outcome import Kind
-from ..report import explanation
-from ..scoring import Result
+from ..course.answers import answers
+from ..course.stages import Stage
+from ..reports.console import explanation
+from ..running.outcome import Kind
+from ..scoring.points import Result
 from ..terminal import excerpt
 from .files import Files, text_of
 from .intake import ANSWERS, Submission

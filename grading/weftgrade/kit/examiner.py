@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from ..scoring import repriced
+from ..scoring.points import repriced
 from ..settings import Settings
 from ..terminal import printable
 from ..tools import Fault

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from ..course import Stage, all_stages
-from ..skeleton import generate
+from ..course.skeleton import generate
+from ..course.stages import Stage, all_stages
 from . import feedback, similarity
 from .enrol import keep_known_ids
 from .files import digest, file_name, replace_file, replace_folder, zipped

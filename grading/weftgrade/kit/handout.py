@@ -9,9 +9,9 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..course import Stage, all_stages
+from ..course.skeleton import fresh_skeleton
+from ..course.stages import Stage, all_stages
 from ..settings import Settings
-from ..skeleton import fresh_skeleton
 from ..tools import Fault, option
 from . import additions, contents, student_docs
 from .files import Files, digest, digest_of_files, from_document, mode_of, replace_file, to_document

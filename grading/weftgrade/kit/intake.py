@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from ..course import Stage
+from ..course.stages import Stage
 from ..tools import Fault
 from .archives import ARCHIVE_SUFFIX, LARGEST_FILE, LARGEST_READ, Tree, Unreadable
 from .archives import clean_name, read_files, read_tree

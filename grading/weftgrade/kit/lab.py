@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..course import Stage
-from ..runner import Case
-from ..skeleton import generate
+from ..course.skeleton import generate
+from ..course.stages import Stage
+from ..running.test_program import Case
 from ..tools import Fault
 from . import additions, contents
 from .files import Files, digest, digest_of_files, replace_file

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ..markup import Markup, tag
+from ..reports.markup import Markup, tag
 from ..terminal import printable
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from ..course import Stage
-from ..outcome import Kind, Outcome
-from ..runner import Case
-from ..scoring import Result, repriced
+from ..course.stages import Stage
+from ..running.outcome import Kind, Outcome
+from ..running.test_program import Case
+from ..scoring.points import Result, repriced
 from ..tools import Fault
 from . import contents
 from .files import Files, digest_of_files, replace_file

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..course import Stage
+from ..course.stages import Stage
 from .archives import ARCHIVE_SUFFIX
 from .files import file_name, files_in
 from .intake import ANSWERS

@@ -7,8 +7,8 @@ from codecs import BOM_UTF8
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..course import SkeletonRecord, Stage, all_stages
-from ..skeleton import generate
+from ..course.skeleton import generate
+from ..course.stages import SkeletonRecord, Stage, all_stages
 from ..tools import Fault
 from . import clone, contents, handout
 from .files import Files, digest

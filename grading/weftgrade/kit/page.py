@@ -5,10 +5,10 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ..answers import answers, questions
-from ..course import Stage
-from ..coverage import Count
-from ..markup import Markup, document, tag
+from ..commands.coverage import Count
+from ..course.answers import answers, questions
+from ..course.stages import Stage
+from ..reports.markup import Markup, document, tag
 from ..terminal import excerpt
 from .entries import model_answers
 from .markdown import markdown

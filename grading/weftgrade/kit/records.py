@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..course import Stage
+from ..course.stages import Stage
 from ..tools import Fault
 from .files import from_document, replace_file, to_document
 from .lms.labels import Label

@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from .. import tools
-from ..course import Stage, all_stages
-from ..report import print_note
+from ..course.stages import Stage, all_stages
+from ..reports.console import print_note
 from ..settings import Settings
 from ..tools import option
 from .files import Files, write_files

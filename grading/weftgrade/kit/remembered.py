@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ..course import Stage
+from ..course.stages import Stage
 from ..tools import Fault, option
 from .additions import Rubric, changed_points, hidden_tests
 from .files import Files, path_option

@@ -3,10 +3,10 @@
 import shlex
 from pathlib import Path
 
-from ..answers import answers
-from ..course import Stage
-from ..report import print_note
-from ..skeleton import ANSWER_PROMPT
+from ..course.answers import answers
+from ..course.skeleton import ANSWER_PROMPT
+from ..course.stages import Stage
+from ..reports.console import print_note
 from ..terminal import YELLOW, paint, printable
 from .files import replace_folder, text_of
 from .intake import ANSWERS

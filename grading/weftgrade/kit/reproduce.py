@@ -6,9 +6,9 @@ from itertools import count
 from pathlib import Path
 from textwrap import indent
 
-from ..course import Stage
-from ..report import explanation
-from ..scoring import repriced
+from ..course.stages import Stage
+from ..reports.console import explanation
+from ..scoring.points import repriced
 from ..settings import Settings
 from ..terminal import BOLD, RED, paint, printable
 from ..tools import Fault, option

@@ -14,8 +14,8 @@ from dataclasses import asdict
 from itertools import count
 from typing import Any
 
+from ..hangs.watchdog import Watchdog
 from ..tools import Fault
-from ..watchdog import Watchdog
 from . import processes
 from .jails import MIB, Cell, Jail
 from .warden import TOO_BUSY

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import tools
-from ..course import Stage
-from ..markup import Markup, document, tag
-from ..skeleton import generate
+from ..course.skeleton import generate
+from ..course.stages import Stage
+from ..reports.markup import Markup, document, tag
 from .entries import TOKEN
 from .files import Files, digest, digest_of_files, replace_folder, text_of
 from .marking import reference_work

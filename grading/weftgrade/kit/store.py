@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from ..course import Stage
+from ..course.stages import Stage
 from ..tools import Fault
 from .archives import LARGEST_READ, Unreadable, read_tree
 from .files import Files, digest_of_files, files_in, replace_file, write_files, zipped

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from string import Template
 
-from ..course import Stage
+from ..course.stages import Stage
 from ..tools import read_text
 from .files import Files
 

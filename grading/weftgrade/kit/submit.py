@@ -7,8 +7,8 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from .. import tools
-from ..course import Stage, all_stages
-from ..report import print_note
+from ..course.stages import Stage, all_stages
+from ..reports.console import print_note
 from ..settings import Settings
 from ..tools import Fault, option
 from . import contents, handout, intake

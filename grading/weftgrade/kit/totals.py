@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..answers import answers
+from ..course.answers import answers
 from .lateness import LatePolicy, in_words, late_by
 from .lms.roster import Enrolment, Roster
 from .marksheet import Decision, MarkSheet

@@ -4,7 +4,7 @@ import re
 from itertools import count
 from pathlib import Path
 
-from ..course import Stage
+from ..course.stages import Stage
 from ..settings import Settings
 from ..tools import Fault
 from . import handout

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .. import tools
-from ..build import Build, Builder
-from ..link import symbols_of
-from ..outcome import Outcome
-from ..runner import Case, Run, Runner
-from ..supervisor import Supervisor
+from ..building.builder import Build, Builder
+from ..building.link import symbols_of
+from ..running.outcome import Outcome
+from ..running.supervisor import Supervisor
+from ..running.test_program import Case, Run, Runner
 from ..tools import Fault, HostFault
 from . import processes
 from .jails import Limits

@@ -21,13 +21,13 @@ from typing import Any
 
 from .. import tools
 from ..__main__ import DESCRIPTOR_LIMIT
-from ..build import Builder
-from ..course import Stage
-from ..coverage import read_counts
-from ..outcome import Kind
-from ..runner import Case, list_cases
-from ..sanitizer import tsan_obstacle
-from ..scoring import in_order, is_graded, run_stage
+from ..building.builder import Builder
+from ..commands.coverage import read_counts
+from ..course.stages import Stage
+from ..findings.sanitizer import tsan_obstacle
+from ..running.outcome import Kind
+from ..running.test_program import Case, list_cases
+from ..scoring.points import in_order, is_graded, run_stage
 from ..settings import EXPLORED, Settings, from_environment
 from ..tools import Fault, HostFault
 from . import processes

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from ...course import Stage, all_stages
+from ...course.stages import Stage, all_stages
 from ...tools import Fault
 from ..tables import as_text, number_text
 from ..words import squashed, words_of

@@ -1,0 +1,1 @@
+"""The course as its files define it: stages, tasks, skeletons and questions."""

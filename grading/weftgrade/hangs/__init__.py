@@ -1,0 +1,1 @@
+"""Telling a test that will never finish from one that is slow."""

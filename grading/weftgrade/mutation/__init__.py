@@ -1,0 +1,1 @@
+"""Testing the tests with changed copies of the reference. It is not handed out."""

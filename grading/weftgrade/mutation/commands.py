@@ -1,0 +1,99 @@
+"""`make mutants` and `make new-mutant`: wrong solutions must lose points, and right ones none."""
+
+from functools import partial
+from pathlib import Path
+from textwrap import fill, indent
+
+from ..commands.check import Tally
+from ..commands.grade import check_valgrind
+from ..reports.console import explanation
+from ..settings import Settings
+from ..tools import Fault, option
+from .mutant import BadMutant, Mutant, mutants_of, write_patch
+from .trial import Bench, Loss, in_parallel, on_one_cpu
+
+
+def _explained(loss: Loss) -> str:
+    return f"{loss}\n{indent(explanation(loss.result), '    ')}".rstrip()
+
+
+def _try_wrong(bench: Bench, mutant: Mutant, thorough: bool) -> str:
+    task = mutant.task()
+    cases = bench.cases_of(task)
+    if not cases:
+        raise BadMutant(f"{bench.stage.name} has no tests for a task {task}")
+    with bench.trial(mutant.changes(), thorough) as trial:
+        loss = trial.first_loss(cases)
+        if not loss:
+            raise BadMutant(f"it survives: every test of task {task} passes")
+        catcher, catching_mode = loss.result.case, loss.mode
+        cases.sort(key=lambda case: case != catcher)
+        modes = sorted(bench.modes, key=lambda mode: mode != catching_mode)
+        with on_one_cpu():  # which is where the explorer always runs
+            if not loss.mode.is_explored and not trial.first_loss(cases, modes):
+                raise BadMutant(f"it survives on one CPU, though on several {loss}")
+    return f"{task}: {_explained(loss) if thorough else loss}"
+
+
+def _try_right(bench: Bench, mutant: Mutant) -> str:
+    with bench.trial(mutant.changes(), thorough=True) as trial:
+        if loss := trial.first_loss(bench.cases):
+            raise BadMutant(f"it loses points in task {loss.result.case.task}: {_explained(loss)}")
+    return "full marks"
+
+
+def _try(bench: Bench, thorough: bool, mutant: Mutant) -> str | BadMutant:
+    try:
+        if mutant.kind == "right":
+            return _try_right(bench, mutant)
+        return _try_wrong(bench, mutant, thorough)
+    except BadMutant as problem:
+        return problem
+
+
+def _try_all(settings: Settings, chosen: list[Mutant], tally: Tally) -> None:
+    check_valgrind(settings)
+    for stage in dict.fromkeys(mutant.stage for mutant in chosen):
+        print(stage.name)
+        attempt = partial(_try, Bench(settings, stage), len(chosen) == 1)
+        # The right ones take longest, so they start first.
+        ordered = sorted((m for m in chosen if m.stage == stage), key=lambda m: m.kind)
+        for mutant, answer in in_parallel(settings, attempt, ordered):
+            if isinstance(answer, str):
+                print(f"  ok {str(mutant):<40} {answer}")
+            tally.count(str(mutant.path), "" if isinstance(answer, str) else str(answer))
+
+
+def _every_mutant(settings: Settings) -> list[Mutant]:
+    return [mutant for stage in settings.stages for mutant in mutants_of(stage)]
+
+
+def check_mutants(settings: Settings, tally: Tally) -> None:
+    _try_all(settings, _every_mutant(settings), tally)
+
+
+def mutants(settings: Settings) -> int:
+    every, wanted = _every_mutant(settings), option("MUTANT")
+    if not every:
+        raise Fault("There are no mutants here. docs/grading.md says how to add one.")
+    chosen = [m for m in every if wanted in ("", m.name, m.kind, str(m))]
+    if not chosen:
+        names = fill(" ".join(m.name for m in every), 100, break_on_hyphens=False)
+        raise Fault(f"MUTANT={wanted} is not wrong, right or one of:\n{names}")
+    tally = Tally()
+    _try_all(settings, chosen, tally)
+    return tally.finish()
+
+
+def new_mutant(settings: Settings) -> int:
+    name, why, edited = option("MUTANT"), option("WHY"), option("EDITED").split()
+    if not (settings.stage and name and why and edited):
+        raise Fault(
+            "Usage: make new-mutant LAB=1 MUTANT=name EDITED=/tmp/sem.c WHY='...' [TASK=1.1]\n"
+            "With TASK it is a wrong solution, and without it a right one."
+        )
+    mutant = write_patch(settings.stage, name, option("TASK"), why, list(map(Path, edited)))
+    print(f"wrote {mutant.path}")
+    tally = Tally()
+    _try_all(settings, [mutant], tally)
+    return tally.finish()

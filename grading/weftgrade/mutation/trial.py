@@ -1,0 +1,162 @@
+"""Trying changed copies of the reference against a stage's tests, as cheaply as can be."""
+
+import os
+import random
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from .. import tools
+from ..building.builder import Builder, Plan
+from ..building.link import LinkError, link
+from ..course.stages import Stage
+from ..running.outcome import Kind, judge
+from ..running.test_program import Case, Runner, list_cases
+from ..scoring.points import Result, in_order, is_graded
+from ..settings import EXPLORED, Mode, Settings
+from ..tools import Fault
+from .mutant import BadMutant, Changes, reference_texts, write_texts
+
+# The share of its time limit that a test gets when we expect it to hang.
+IMPATIENCE = 0.25
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Loss:
+    result: Result
+    mode: Mode
+
+    def __str__(self) -> str:
+        return f"{self.result.case.name} {self.result.outcome.summary}"
+
+
+class Bench:
+    """The compiled reference, from which a trial borrows every object that it does not change."""
+
+    def __init__(self, settings: Settings, stage: Stage) -> None:
+        self.settings = replace(settings, tree="solution", graded_only=True)
+        self.stage = stage
+        plain, *checked = self.settings.modes()
+        self.modes = [plain, EXPLORED, *checked]
+        self._plans: dict[str, list[Plan]] = {}
+        self._lock = threading.Lock()
+        builder = Builder(self.settings, stage)
+        build = builder.build()
+        if problem := build.link_error or "\n".join(build.errors.values()):
+            raise Fault(f"The reference of {stage.name} does not build:\n{problem}")
+        self._plans[settings.variant] = list(builder.plans.values())
+        self.cases = in_order(list(filter(is_graded, list_cases(settings, build.graders[0].path))))
+
+    def plans(self, variant: str) -> list[Plan]:
+        with self._lock:
+            if variant not in self._plans:
+                builder = Builder(replace(self.settings, variant=variant), self.stage)
+                builder.build()
+                self._plans[variant] = list(builder.plans.values())
+            return self._plans[variant]
+
+    def cases_of(self, task: str) -> list[Case]:
+        return [case for case in self.cases if case.task == task]
+
+    @contextmanager
+    def trial(self, changes: Changes, thorough: bool) -> Iterator["Trial"]:
+        with tempfile.TemporaryDirectory(prefix="trial-", dir=self.settings.build) as scratch:
+            yield Trial(self, changes, Path(scratch), thorough)
+
+
+class Trial:
+    """A thorough one has the full time limits, and source lines in its failures."""
+
+    def __init__(self, bench: Bench, changes: Changes, scratch: Path, thorough: bool) -> None:
+        self.bench = bench
+        self.scratch = scratch
+        self.thorough = thorough
+        self.folder = scratch / bench.stage.name / "solution"
+        texts = reference_texts(bench.stage) | changes
+        write_texts(self.folder, texts)
+        stale = texts if any(name.endswith(".h") for name in changes) else changes
+        self.sources = [n for n in stale if n.endswith(".c") and not n.startswith("test_")]
+        self._programs: dict[str, list[Path]] = {}
+
+    def _compile(self, plan: Plan, name: str) -> Path:
+        output = self.scratch / f"{name}.o"
+        done = tools.run([*plan.compile, "-c", self.folder / name, "-o", output])
+        if done.returncode != 0:
+            raise BadMutant(f"it does not compile\n{done.stderr.strip()}")
+        return output
+
+    def programs(self, variant: str) -> list[Path]:
+        """One for each back end that the change is part of."""
+        if variant not in self._programs:
+            plans = self.bench.plans(variant)
+            solution = self.bench.stage.path / "solution"
+            own = {solution / name: self._compile(plans[0], name) for name in self.sources}
+            added = [source for source in own if not source.exists()]
+            self._programs[variant] = [
+                self._link(plan, own, added, self.scratch / f"tests-{variant}-{number}")
+                for number, plan in enumerate(plans)
+                if added or own.keys() & plan.library
+            ]
+        return self._programs[variant]
+
+    def _link(self, plan: Plan, own: dict[Path, Path], added: list[Path], output: Path) -> Path:
+        sources = [*plan.harness, *plan.tests, *plan.library, *added]
+        objects = [own.get(source) or plan.object_of(source) for source in sources]
+        command = plan.link if self.thorough else [*plan.link, "-Wl,--strip-debug"]
+        try:
+            link(command, objects, plan.libraries, output)
+        except LinkError as error:
+            raise BadMutant(f"it does not link\n{error}") from error
+        return output
+
+    def first_loss(self, cases: Sequence[Case], modes: Sequence[Mode] = ()) -> Loss | None:
+        for mode in modes or self.bench.modes:
+            own = [case for case in cases if case.is_explored == mode.is_explored]
+            for program in self.programs(mode.variant) if own else ():
+                if loss := self._first_loss_in(program, mode, own):
+                    return loss
+        return None
+
+    def _first_loss_in(self, program: Path, mode: Mode, cases: Sequence[Case]) -> Loss | None:
+        is_plain = mode == self.bench.modes[0]
+        exploring = {} if self.thorough else {"WEFT_NO_STORY": "1"}
+        settings = replace(self.bench.settings, exploring=exploring)
+        with closing(Runner(settings, program, mode)) as runner:
+            for case in cases:
+                outcome = judge(
+                    runner.run(case, 1 if self.thorough or case.is_explored else IMPATIENCE)
+                )
+                if outcome.kind in (Kind.NOT_BUILT, Kind.TODO):
+                    raise BadMutant(f"it is incomplete: {outcome.summary}")
+                if outcome.is_failure or (is_plain and outcome.kind is Kind.SKIPPED):
+                    return Loss(Result(case, outcome), mode)
+        return None
+
+
+@contextmanager
+def on_one_cpu() -> Iterator[None]:
+    """Pins the calling thread, and so the programs that it starts."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {random.choice(sorted(allowed))})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def in_parallel(
+    settings: Settings, function: Callable[[Item], Answer], items: Sequence[Item]
+) -> Iterator[tuple[Item, Answer]]:
+    pool = ThreadPoolExecutor(settings.jobs)
+    try:
+        yield from zip(items, pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)

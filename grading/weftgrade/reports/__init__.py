@@ -1,0 +1,1 @@
+"""Showing results: in the terminal, as results.json, and as pages."""

@@ -1,0 +1,43 @@
+"""results.json, in the format that Gradescope reads."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..course.stages import Stage
+from ..scoring.points import Result, StageResult, points_of, score_of
+from ..settings import Settings
+from .console import earlier_lab_notes, explanation, unchecked_notes
+
+
+def entry(stage: Stage, result: Result) -> dict[str, object]:
+    failure = f"{result.outcome.summary}\n{explanation(result)}".strip()
+    return {
+        "name": f"{result.case.task} {result.case.name}".strip(),
+        "number": result.case.task,
+        "score": result.score,
+        "max_score": result.case.points,
+        "status": "failed" if result.is_failure else "passed",
+        "output": failure if result.is_failure else "",
+        "output_format": "text",
+        "tags": [stage.name],
+        "visibility": "visible",
+    }
+
+
+def write_results(
+    path: Path, settings: Settings, stages: Sequence[StageResult], seconds: float
+) -> None:
+    lines = [f"Graded {settings.tree}/.", *unchecked_notes(settings)]
+    for graded in stages:
+        lines.append(f"{graded.stage.name}: {score_of(graded.results)}/{points_of(graded.results)}")
+        lines += [f"  {note}" for note in graded.build.notes + earlier_lab_notes(graded)]
+    document = {
+        "score": sum(score_of(graded.results) for graded in stages),
+        "execution_time": round(seconds),
+        "output": "\n".join(lines),
+        "output_format": "text",
+        "tests": [entry(graded.stage, result) for graded in stages for result in graded.results],
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")

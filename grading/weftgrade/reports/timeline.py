@@ -1,0 +1,23 @@
+"""A failing schedule as a page: a lane for each thread, with time running down."""
+
+from ..findings.story import Row, Story
+from .markup import Markup, document, tag
+
+LEGEND = "A thick line is the thread that runs, a thin one is ready to, and a dotted one waits."
+
+
+def _step(row: Row) -> Markup:
+    line = [tag("span.quiet", row.place), " ", tag("code", row.source)] if row.frame else []
+    return tag("td.runs" + ".matters" * row.matters, *line, tag("b", ", ".join(row.notes)))
+
+
+def timeline(title: str, story: Story) -> str:
+    states, lines = dict.fromkeys(story.names, "absent"), []
+    for row in story.rows:
+        cells = [_step(row) if t == row.thread else tag(f"td.{states[t]}") for t in story.names]
+        lines.append(tag("tr", *cells))
+        states[row.thread] = "absent" if row.has_ended else "waits" if row.wait else "ready"
+    head = tag("thead", tag("tr", *(tag("th", name) for name in story.names.values())))
+    header = [tag("p", story.heading), *(tag("p", f"At the end, {w}.") for w in story.waiters())]
+    table = tag("table.timeline", head, tag("tbody", *lines))
+    return document(title, [*header, tag("p.quiet", LEGEND)], [tag("div.card", table)])

@@ -1,0 +1,1 @@
+"""From the outcomes of tests to a stage's points."""

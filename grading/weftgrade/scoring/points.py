@@ -1,0 +1,191 @@
+"""Building one stage, running its tests, and adding up their points."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import accumulate, pairwise
+
+from ..building.builder import Build, Builder, Program
+from ..course.stages import Stage, task_order
+from ..running.outcome import Kind, Outcome
+from ..running.parallel import HASTE, Executor, Outcomes
+from ..running.test_program import Case, list_cases
+from ..settings import EXPLORED, Settings
+from ..terminal import show_progress
+from ..tools import Fault
+
+Selector = Callable[[Case], bool]
+
+
+@dataclass(frozen=True)
+class Result:
+    case: Case
+    outcome: Outcome
+
+    @property
+    def score(self) -> int:
+        return self.case.points if self.outcome.kind is Kind.PASSED else 0
+
+    @property
+    def is_failure(self) -> bool:
+        return self.outcome.is_failure or self.score < self.case.points
+
+
+def score_of(results: Sequence[Result]) -> int:
+    return sum(result.score for result in results)
+
+
+def points_of(results: Sequence[Result]) -> int:
+    return sum(result.case.points for result in results)
+
+
+@dataclass
+class StageResult:
+    stage: Stage
+    build: Build
+    results: list[Result]
+    own_results: list[Result]
+    unselected: list[Case]
+    failing_earlier: list[Stage] = field(default_factory=list)
+
+    def by_task(self) -> dict[str, list[Result]]:
+        """Tests without points come last, under the empty task."""
+        tasks: dict[str, list[Result]] = {}
+        for result in self.results:
+            tasks.setdefault(result.case.task, []).append(result)
+        return tasks
+
+
+def is_graded(case: Case) -> bool:
+    return bool(case.task)
+
+
+def every_test(case: Case) -> bool:
+    return True
+
+
+def in_order(cases: list[Case]) -> list[Case]:
+    return sorted(cases, key=lambda c: (not c.task, task_order(c.task), c.file, c.line))
+
+
+def _shared_out(total: int, cases: list[Case]) -> dict[str, int]:
+    """In whole points, and in proportion to what each test had."""
+    weights = [case.points for case in cases]
+    weights = weights if any(weights) else [1] * len(cases)
+    so_far = [0, *(round(total * weight / sum(weights)) for weight in accumulate(weights))]
+    return {case.name: after - before for case, (before, after) in zip(cases, pairwise(so_far))}
+
+
+def repriced(cases: list[Case], points: Mapping[str, int]) -> list[Case]:
+    """`points` may name tests, and tasks, whose other tests share what the named ones leave."""
+    prices = dict(points)
+    for task in points.keys() & {case.task for case in cases}:
+        tests = [case for case in in_order(cases) if case.task == task]
+        rest = [case for case in tests if case.name not in points]
+        left = points[task] - sum(points.get(case.name, 0) for case in tests)
+        if left < 0 or (left and not rest):
+            raise Fault(f"The points of task {task}'s tests do not add up to its {points[task]}.")
+        prices |= _shared_out(left, rest)
+    return [replace(case, points=prices.get(case.name, case.points)) for case in cases]
+
+
+def _unbuilt_tasks(settings: Settings, stage: Stage, build: Build) -> dict[str, Outcome]:
+    """These fail without a run: a missing hook, for one, would quietly become libc's function."""
+    unbuilt = {}
+    for task, names in stage.record().task_files.items():
+        for path in (stage.path / settings.tree / name for name in names):
+            if path in build.errors:
+                summary = f"{path.name} does not compile"
+                unbuilt[task] = Outcome(Kind.NOT_BUILT, summary, output=build.errors[path])
+            elif not path.exists():
+                unbuilt[task] = Outcome(Kind.NOT_BUILT, f"{path} is missing")
+    return unbuilt
+
+
+def _own_cases(settings: Settings, build: Build) -> list[Case]:
+    try:
+        return in_order(list_cases(settings, build.own_tests[0].path)) if build.own_tests else []
+    except Fault as fault:  # they must not stand in the way of a score
+        build.notes.append(f"Your own tests are left out. {fault}")
+        return []
+
+
+def _unwritten(cases: list[Case], outcomes: Outcomes) -> Outcomes:
+    """Spares building the explorer for a task whose other tests all stop at a stub."""
+    unwritten = {}
+    for case in cases:
+        others = [outcome for other, outcome in outcomes.items() if other.task == case.task]
+        if case.is_explored and case.task and {each.kind for each in others} == {Kind.TODO}:
+            unwritten[case] = others[0]
+    return unwritten
+
+
+def _run(
+    settings: Settings, stage: Stage, programs: Callable[[str], list[Program]], cases: list[Case]
+) -> Outcomes:
+    """Only the tests that have passed so far go on to the next mode."""
+    outcomes: Outcomes = {}
+    for mode in [*settings.modes(), EXPLORED]:
+        if mode.is_explored:
+            outcomes |= _unwritten(cases, outcomes)
+        passing = [c for c in cases if c not in outcomes or outcomes[c].kind is Kind.PASSED]
+        passing = [case for case in passing if case.is_explored == mode.is_explored]
+        if not passing or not programs(mode.variant):
+            continue
+        title = stage.name if mode == settings.modes()[0] else f"{stage.name}, {mode.tool}"
+
+        def progress(count: int) -> None:
+            show_progress(f"{title}: {count} of {len(passing)} tests")
+
+        progress(0)
+        found = Executor(settings, programs(mode.variant), mode).run_all(passing, progress)
+        outcomes |= found
+    return outcomes
+
+
+def run_stage(
+    settings: Settings,
+    stage: Stage,
+    select: Selector,
+    select_own: Selector = every_test,
+    stand_ins: Sequence[Stage] = (),
+    aside: bool = False,
+) -> StageResult:
+    """A run `aside` leaves the programs and logs of the last ordinary one as they are."""
+
+    @cache
+    def built(variant: str) -> Build:
+        show_progress(f"{stage.name}: compiling")
+        builder = Builder(replace(settings, variant=variant), stage, stand_ins, aside)
+        build = builder.build()
+        settings.supervisor.built(builder, build)
+        return build
+
+    build = built(settings.variant)
+    listed = in_order(repriced(list_cases(settings, build.graders[0].path), stage.points()))
+    listed = [case for case in listed if settings.explores or not case.is_explored]
+    cases = [case for case in listed if select(case)]
+
+    if build.link_error:
+        unlinked = Outcome(Kind.NOT_BUILT, "the library does not link", output=build.link_error)
+        outcomes = {case: unlinked for case in cases}
+    else:
+        unbuilt = _unbuilt_tasks(settings, stage, build)
+        outcomes = {case: unbuilt[case.task] for case in cases if case.task in unbuilt}
+    runnable = [case for case in cases if case not in outcomes]
+    outcomes |= _run(settings, stage, lambda variant: built(variant).graders, runnable)
+
+    own = _own_cases(settings, build)
+    own = [case for case in own if settings.explores or not case.is_explored]
+    chosen = [case for case in own if select_own(case)]
+    is_hanging = settings.hurries and {o.kind for o in outcomes.values()} == {Kind.TIMEOUT}
+    timed = replace(settings, timeout_scale=settings.timeout_scale * (HASTE if is_hanging else 1))
+    own_outcomes = _run(timed, stage, lambda variant: built(variant).own_tests, chosen)
+    show_progress("")
+    return StageResult(
+        stage,
+        build,
+        results=[Result(case, outcomes[case]) for case in cases],
+        own_results=[Result(case, outcome) for case, outcome in own_outcomes.items()],
+        unselected=[case for case in listed + own if case not in outcomes | own_outcomes],
+    )

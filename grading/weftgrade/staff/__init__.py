@@ -1,0 +1,1 @@
+"""The checks of the course itself. They are not handed out."""
