@@ -13,11 +13,11 @@ groups_of() {
     submit) echo compiler grade history ;;
     coverage) echo compiler grade coverage ;;
     format | skeleton | handout) echo compiler grade format ;;
-    mutants | new-mutant) echo compiler grade mutants ;;
+    mutants | new-mutant) echo compiler grade ;;
     bench) echo compiler grade bench ;;
-    lint) echo compiler grade bench format mutants examples sandbox lint ;;
-    test) echo compiler grade coverage debug sandbox format mutants history ;;
-    test-full) echo compiler grade bench coverage sandbox format mutants examples history test-full ;;
+    lint) echo compiler grade bench format examples sandbox lint ;;
+    test) echo compiler grade coverage debug sandbox format history ;;
+    test-full) echo compiler grade bench coverage sandbox format examples history test-full ;;
     student | doctor) echo compiler grade coverage debug history ;;
     *) echo compiler grade "$1" ;;
     esac

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from .. import tools
 from ..course.skeleton import solution_files
 from ..course.stages import Stage, c_files
 from ..tools import Fault
+from . import patches
 
 HEADER = re.compile(r"^(Task|Mistake|Difference): *(\S.*?)\s*$", re.MULTILINE)
 LEAST = {"wrong": 15, "right": 2}
@@ -40,7 +40,7 @@ class Mutant:
     def task(self) -> str:
         """The task in which a wrong mutant must lose points."""
         text = "" if self.path.is_dir() else tools.read_text(self.path)
-        header = dict(HEADER.findall(text.partition("\n--- ")[0]))
+        header = dict(HEADER.findall(re.split(r"\n(?:--- |@@)", text)[0]))
         if "Task" not in header or "Mistake" not in header:
             raise BadMutant("it must be a patch that begins with `Task:` and `Mistake:` lines")
         return str(header["Task"])
@@ -54,14 +54,10 @@ class Mutant:
         return changes
 
     def _patched(self, reference: Changes) -> Changes:
-        with tempfile.TemporaryDirectory() as scratch:
-            write_texts(Path(scratch), reference)
-            options = ["--force", "--fuzz=1", "--directory", scratch]
-            done = tools.run(["patch", *options, "--input", self.path.resolve()])
-            if done.returncode != 0:
-                said = (done.stdout + done.stderr).strip()
-                raise BadMutant(f"the patch no longer applies to solution/\n{said}")
-            return _texts_in(Path(scratch))
+        try:
+            return patches.apply(tools.read_text(self.path), reference)
+        except patches.DoesNotApply as error:
+            raise BadMutant(f"the patch no longer applies to solution/: {error}") from error
 
 
 def _texts_in(folder: Path) -> Changes:

@@ -37,15 +37,19 @@ class Mutation:
 
 
 def mutations(stage: Stage) -> Iterator[Mutation]:
+    tasks: dict[Path, dict[int, str]] = {}  # by file and line
     for path, region, _ in task_regions(stage):
+        lines = range(region.start + 1, region.stop)
+        tasks.setdefault(path, {}).update(dict.fromkeys(lines, region.task))
+    for path, task_at in tasks.items():
         text = tools.read_text(path)
         for edit in edits(text):
             *above, before = text[: edit.start].split("\n")
-            if region.start < len(above) < region.stop:
+            if task := task_at.get(len(above)):
                 source = text.split("\n")[len(above)].strip()
                 changed = text[: edit.start] + edit.replacement + text[edit.end :]
                 place = len(above) + 1, len(before) + 1
-                yield Mutation(path, region.task, *place, edit.kind, source, changed)
+                yield Mutation(path, task, *place, edit.kind, source, changed)
 
 
 def _fate(bench: Bench, mutation: Mutation) -> str:
