@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/types.h>
 
-/* The one door to the kernel. Tests replace it at link time to make calls fail. */
+/* Every system call of the library. Tests replace it at link time to make calls fail. */
 long weft__syscall(long number, long a, long b, long c, long d, long e, long f);
 
 /* WEFT__SYSCALL(SYS_name, up to six integers or pointers) */

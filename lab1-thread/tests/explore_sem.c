@@ -182,10 +182,10 @@ GRADED_EXPLORED_TEST(timed_wait_never_loses_a_unit, "1.2", 3,
                      "it to a waiter that is awake. Losing it to another thread is no timeout.",
                      .schedules = 400)
 {
-    void (*patient)(void) = test_random_below(2) ? take : wait_for_ever;
+    void (*untimed)(void) = test_random_below(2) ? take : wait_for_ever;
     void (*poster)(void) = test_random_below(8) ? post : post_after_a_month;
     CHECK_OK(weft_sem_init(&sem, 0));
-    EXPLORE_TOGETHER(wait_and_pass_it_on, wait_and_pass_it_on, patient, poster);
+    EXPLORE_TOGETHER(wait_and_pass_it_on, wait_and_pass_it_on, untimed, poster);
     finish_empty();
 }
 

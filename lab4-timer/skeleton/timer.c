@@ -1,6 +1,6 @@
 /* Timers and their sets. <weft/timer.h> has each call's full contract; given/timer_internal.h has
- * the timer's struct and the agenda. Call into recur.c (task 4.4) only for a recurring timer, and
- * into lifetime.c (task 4.5) only for one that has an owner. */
+ * the timer's struct and the timer queue. Call into recur.c (task 4.4) only for a recurring timer,
+ * and into lifetime.c (task 4.5) only for one that has an owner. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -11,7 +11,7 @@
 struct weft_timers {
     weft__mutex lock; /* guards all that follows, and the timers' own state */
     weft_timers_options options;
-    weft__agenda agenda;
+    weft__agenda queue;
     size_t members; /* timers that have not been freed */
     bool destroyed; /* the memory stays until the last member has gone too */
 };
@@ -28,7 +28,7 @@ void weft_timers_destroy(weft_timers *timers)
     WEFT_TODO("4.2", timers);
 }
 
-/* Also reserves the timer's place in the agenda, so that starting it cannot fail. */
+/* Also reserves the timer's place in the timer queue, so that starting it cannot fail. */
 int weft_timer_create(weft_timer **out, weft_timers *timers, weft_fn fn, void *arg,
                       const weft_timer_options *options)
 {
@@ -54,7 +54,7 @@ int weft__timer_start_at(weft_timer *timer, weft_time deadline)
     WEFT_TODO("4.2", timer, deadline);
 }
 
-/* How many timers are in the agenda. */
+/* How many timers are in the timer queue. */
 size_t weft_timers_count(weft_timers *timers)
 {
     WEFT_TODO("4.2", timers);
@@ -67,7 +67,7 @@ weft_time weft_timers_next(weft_timers *timers)
 }
 
 /* Marks timers as due, and hands out those that are not collected already. A recurring timer goes
- * straight back into the agenda, for weft__next_beat. */
+ * straight back into the timer queue, for weft__next_beat. */
 size_t weft_timers_collect(weft_timers *timers, weft_timer **due, size_t capacity)
 {
     WEFT_TODO("4.2", timers, due, capacity);

@@ -1,4 +1,4 @@
-/* Reference counts that can be watched. <weft/lifetime.h> and given/timer_internal.h have the full
+/* Strong and weak reference counts. <weft/lifetime.h> and given/timer_internal.h have the full
  * contracts. */
 #include <errno.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 /* Yours to change. */
 struct weft_lifetime {
     atomic_size_t references; /* the object lives while this is above 0 */
-    atomic_size_t watchers;   /* and this struct while this is; all references count as one */
+    atomic_size_t weak_count; /* and this struct while this is; all references count as one */
     weft_fn on_end;
     void *arg;
 };
@@ -21,7 +21,7 @@ int weft_lifetime_create(weft_lifetime **out, weft_fn on_end, void *arg)
     weft_lifetime *lifetime = malloc(sizeof *lifetime);
     if (!lifetime)
         return -ENOMEM;
-    *lifetime = (weft_lifetime){.references = 1, .watchers = 1, .on_end = on_end, .arg = arg};
+    *lifetime = (weft_lifetime){.references = 1, .weak_count = 1, .on_end = on_end, .arg = arg};
     *out = lifetime;
     return 0;
     // END TASK
@@ -35,7 +35,7 @@ void weft_lifetime_retain(weft_lifetime *lifetime)
     // END TASK
 }
 
-/* The last release calls on_end, which may destroy the timers that watch. */
+/* The last release calls on_end, which may destroy the timers that have this owner. */
 void weft_lifetime_release(weft_lifetime *lifetime)
 {
     // BEGIN TASK 4.5
@@ -51,15 +51,15 @@ void weft_lifetime_release(weft_lifetime *lifetime)
 void weft__lifetime_watch(weft_lifetime *lifetime)
 {
     // BEGIN TASK 4.5
-    lifetime->watchers++;
+    lifetime->weak_count++;
     // END TASK
 }
 
-/* The struct is freed once it has neither references nor watchers. */
+/* The struct is freed once it has no references, strong or weak. */
 void weft__lifetime_unwatch(weft_lifetime *lifetime)
 {
     // BEGIN TASK 4.5
-    if (--lifetime->watchers == 0)
+    if (--lifetime->weak_count == 0)
         free(lifetime);
     // END TASK
 }

@@ -1,6 +1,6 @@
 /* Timers and their sets. <weft/timer.h> has each call's full contract; given/timer_internal.h has
- * the timer's struct and the agenda. Call into recur.c (task 4.4) only for a recurring timer, and
- * into lifetime.c (task 4.5) only for one that has an owner. */
+ * the timer's struct and the timer queue. Call into recur.c (task 4.4) only for a recurring timer,
+ * and into lifetime.c (task 4.5) only for one that has an owner. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -11,7 +11,7 @@
 struct weft_timers {
     weft__mutex lock; /* guards all that follows, and the timers' own state */
     weft_timers_options options;
-    weft__agenda agenda;
+    weft__agenda queue;
     size_t members; /* timers that have not been freed */
     bool destroyed; /* the memory stays until the last member has gone too */
 };
@@ -33,7 +33,7 @@ static void unlock_and_free_if_unused(weft_timers *timers)
     bool unused = timers->destroyed && timers->members == 0;
     weft__unlock(&timers->lock);
     if (unused) {
-        weft__agenda_fini(&timers->agenda);
+        weft__agenda_fini(&timers->queue);
         free(timers);
     }
 }
@@ -57,8 +57,8 @@ static void stop(weft_timer *timer)
     timer->due = false;
     if (!timer->scheduled)
         return;
-    weft__agenda_remove(&timer->timers->agenda, timer);
-    if (timer->timers->agenda.count == 0)
+    weft__agenda_remove(&timer->timers->queue, timer);
+    if (timer->timers->queue.count == 0)
         announce_change(timer->timers);
 }
 
@@ -70,11 +70,11 @@ static int schedule(weft_timer *timer, weft_time start, weft_time period)
     if (timers->destroyed)
         return -ESHUTDOWN;
     if (timer->scheduled)
-        weft__agenda_remove(&timers->agenda, timer);
+        weft__agenda_remove(&timers->queue, timer);
     timer->due = false;
     timer->start = start;
     timer->period = period;
-    if (weft__agenda_add(&timers->agenda, timer, weft__time_add(start, period)))
+    if (weft__agenda_add(&timers->queue, timer, weft__time_add(start, period)))
         announce_change(timers);
     return 0;
 }
@@ -97,7 +97,7 @@ int weft_timers_create(weft_timers **out, const weft_timers_options *options)
 {
     // BEGIN TASK 4.2
     weft_timers *timers = calloc(1, sizeof *timers);
-    if (!timers || !weft__agenda_init(&timers->agenda, options)) {
+    if (!timers || !weft__agenda_init(&timers->queue, options)) {
         free(timers);
         return -ENOMEM;
     }
@@ -121,7 +121,7 @@ void weft_timers_destroy(weft_timers *timers)
     // END TASK
 }
 
-/* Also reserves the timer's place in the agenda, so that starting it cannot fail. */
+/* Also reserves the timer's place in the timer queue, so that starting it cannot fail. */
 int weft_timer_create(weft_timer **out, weft_timers *timers, weft_fn fn, void *arg,
                       const weft_timer_options *options)
 {
@@ -132,7 +132,7 @@ int weft_timer_create(weft_timer **out, weft_timers *timers, weft_fn fn, void *a
     if (!timer)
         return -ENOMEM;
     weft__lock(&timers->lock);
-    int error = weft__agenda_reserve(&timers->agenda, timers->members + 1);
+    int error = weft__agenda_reserve(&timers->queue, timers->members + 1);
     if (!error)
         timers->members++;
     weft__unlock(&timers->lock);
@@ -188,12 +188,12 @@ int weft__timer_start_at(weft_timer *timer, weft_time deadline)
     // END TASK
 }
 
-/* How many timers are in the agenda. */
+/* How many timers are in the timer queue. */
 size_t weft_timers_count(weft_timers *timers)
 {
     // BEGIN TASK 4.2
     weft__lock(&timers->lock);
-    size_t count = timers->agenda.count;
+    size_t count = timers->queue.count;
     weft__unlock(&timers->lock);
     return count;
     // END TASK
@@ -204,27 +204,27 @@ weft_time weft_timers_next(weft_timers *timers)
 {
     // BEGIN TASK 4.2
     weft__lock(&timers->lock);
-    weft_time next = weft__agenda_next(&timers->agenda);
+    weft_time next = weft__agenda_next(&timers->queue);
     weft__unlock(&timers->lock);
     return next;
     // END TASK
 }
 
 /* Marks timers as due, and hands out those that are not collected already. A recurring timer goes
- * straight back into the agenda, for weft__next_beat. */
+ * straight back into the timer queue, for weft__next_beat. */
 size_t weft_timers_collect(weft_timers *timers, weft_timer **due, size_t capacity)
 {
     // BEGIN TASK 4.2
     size_t count = 0;
     weft__lock(&timers->lock);
-    weft_time time = timers->agenda.count > 0 ? now(timers) : 0;
+    weft_time time = timers->queue.count > 0 ? now(timers) : 0;
     for (weft_timer *timer;
-         count < capacity && (timer = weft__agenda_take_due(&timers->agenda, time));) {
+         count < capacity && (timer = weft__agenda_take_due(&timers->queue, time));) {
         if (timer->options.recurring) {
             weft_time beat = weft__next_beat(timer->node.deadline, timer->period, time);
             /* Not beat - period: a beat that is too far to count is WEFT_NEVER. */
             timer->start = time - (time - timer->node.deadline) % timer->period;
-            weft__agenda_add(&timers->agenda, timer, beat);
+            weft__agenda_add(&timers->queue, timer, beat);
         }
         timer->due = true;
         if (!timer->collected)

@@ -281,10 +281,11 @@ GRADED_EXPLORED_TEST(changes_race_with_firing, "4.3", 1,
                   EXPLORE_CALL(start_and_fire), EXPLORE_CALL(destroy_set)}});
 }
 
-GRADED_EXPLORED_TEST(beats_race_with_changes, "4.4", 1,
-                     "A recurring timer goes back into the agenda in the hold of the lock that "
-                     "took it out. Could a cancel or a second collect come in between?",
-                     .schedules = 60)
+GRADED_EXPLORED_TEST(
+    beats_race_with_changes, "4.4", 1,
+    "A recurring timer goes back into the timer queue in the hold of the lock that "
+    "took it out. Could a cancel or a second collect come in between?",
+    .schedules = 60)
 {
     always_recurs = true;
     explore(&(struct explore_object){
@@ -295,7 +296,7 @@ GRADED_EXPLORED_TEST(beats_race_with_changes, "4.4", 1,
                   EXPLORE_CALL(destroy_set)}});
 }
 
-GRADED_EXPLORED_TEST(a_timer_watches_until_it_is_freed, "4.5", 2,
+GRADED_EXPLORED_TEST(a_timer_keeps_its_weak_reference_until_freed, "4.5", 2,
                      "While weft_timer_fire is under way, another thread may destroy the timer, "
                      "its owner or the set.",
                      .schedules = 250)

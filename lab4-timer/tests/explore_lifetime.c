@@ -1,4 +1,4 @@
-// Task 4.5: holders and watchers of one lifetime come and go on several threads.
+// Task 4.5: strong and weak references to one lifetime come and go on several threads.
 #include "explore.h"
 #include "handle.h"
 #include "timer_internal.h"
@@ -7,7 +7,7 @@
 
 struct fixture {
     weft_lifetime *lifetime;
-    handle references[2], watches[2];
+    handle references[2], weak_references[2];
     // Plain, because on_end comes after all that the holders did.
     int written[16], ends;
 };
@@ -40,7 +40,7 @@ static long unwatch(void *fixture, long serial)
 {
     struct fixture *f = fixture;
     (void)serial;
-    if (give_up(&f->watches[0]) || give_up(&f->watches[1]))
+    if (give_up(&f->weak_references[0]) || give_up(&f->weak_references[1]))
         weft__lifetime_unwatch(f->lifetime);
     return 0;
 }
@@ -56,7 +56,7 @@ static long retain_and_release(void *fixture, long serial)
     return 0;
 }
 
-static void borrow_as_watcher(struct fixture *f, long serial)
+static void borrow_by_weak_reference(struct fixture *f, long serial)
 {
     if (weft__lifetime_try_retain(f->lifetime))
         write_and_release(f, serial);
@@ -67,9 +67,9 @@ static void borrow_as_watcher(struct fixture *f, long serial)
 static long borrow(void *fixture, long serial)
 {
     struct fixture *f = fixture;
-    if (begin_use(&f->watches[1])) {
-        borrow_as_watcher(f, serial);
-        end_use(&f->watches[1]);
+    if (begin_use(&f->weak_references[1])) {
+        borrow_by_weak_reference(f, serial);
+        end_use(&f->weak_references[1]);
     }
     return 0;
 }
@@ -80,13 +80,13 @@ static long watch_and_borrow(void *fixture, long serial)
     if (begin_use(&f->references[1])) {
         weft__lifetime_watch(f->lifetime);
         end_use(&f->references[1]);
-        borrow_as_watcher(f, serial);
+        borrow_by_weak_reference(f, serial);
         weft__lifetime_unwatch(f->lifetime);
     }
     return 0;
 }
 
-// One or two references, and up to two watchers.
+// One or two references, and up to two weak ones.
 static void *create(unsigned variant)
 {
     struct fixture *f = calloc(1, sizeof *f);
@@ -100,7 +100,7 @@ static void *create(unsigned variant)
         if (i >= variant % 3)
             weft__lifetime_watch(f->lifetime);
         else
-            f->watches[i] = GIVEN_UP;
+            f->weak_references[i] = GIVEN_UP;
     }
     return f;
 }

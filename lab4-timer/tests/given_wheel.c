@@ -1,4 +1,5 @@
-// The wheel that given/agenda.c puts in front of the heap, against a set that has only the heap.
+// The wheel that given/timer_queue.c puts in front of the heap, against a set that has only the
+// heap.
 #include <weft/timer.h>
 
 #include "harness.h"

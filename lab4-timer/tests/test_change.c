@@ -2,7 +2,7 @@
 #include "fake_clock.h"
 
 GRADED_TEST(cancel_beats_a_timer_that_is_already_due, "4.3", 2,
-            "Between collect and fire a timer is in no agenda, yet it is still pending.")
+            "Between collect and fire a timer is in no timer queue, yet it is still pending.")
 {
     open_set();
     weft_timer *timer = started("a", 10);

@@ -1,4 +1,4 @@
-// Task 4.5: lifetimes, and the conditional timers that watch them.
+// Task 4.5: lifetimes, and the conditional timers that refer to them weakly.
 #include <weft/thread.h>
 
 #include "fake_clock.h"
@@ -29,7 +29,7 @@ GRADED_TEST(lifetime_ends_with_its_last_reference, "4.5", 1,
         weft_lifetime_release(owner);
 }
 
-GRADED_TEST(watcher_cannot_revive_the_object, "4.5", 2,
+GRADED_TEST(weak_reference_cannot_revive_the_object, "4.5", 2,
             "There are two counts: one for the object, and one for the struct that holds both.")
 {
     CHECK_OK(weft_lifetime_create(&owner, record_name, "end"));
@@ -53,7 +53,7 @@ GRADED_TEST(timer_stops_when_its_owner_is_gone, "4.5", 2,
     CHECK_OK(weft_lifetime_create(&owner, record_name, "end"));
     const weft_timer_options options = {.recurring = true, .owner = owner};
     int result = -ENOMEM;
-    for (unsigned nth = 1; result; nth++) { // one that fails must not be left watching
+    for (unsigned nth = 1; result; nth++) { // one that fails must keep no weak reference
         fault_alloc(nth);
         result = weft_timer_create(&timer, set, record_name, "r", &options);
         CHECK_EQ(result, fault_clear() ? -ENOMEM : 0);
@@ -94,7 +94,7 @@ static void start_owned_timer(void)
 
 GRADED_TEST(
     owner_lives_through_the_callback, "4.5", 2,
-    "on_end may destroy the last watcher. Is the lock held then, and the struct still there?")
+    "on_end may drop the last weak reference. Is the lock held then, and the struct still there?")
 {
     open_set();
     start_owned_timer();

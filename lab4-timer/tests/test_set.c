@@ -25,7 +25,7 @@ GRADED_TEST(timers_fire_once_at_their_deadlines, "4.2", 2,
 }
 
 GRADED_TEST(collect_stops_at_its_capacity, "4.2", 2,
-            "A timer for which due[] has no room must stay in the agenda, in its place.")
+            "A timer for which due[] has no room must stay in the timer queue, in its place.")
 {
     open_set();
     weft_timer *a = started("a", 5), *b = started("b", 5), *due[3] = {0};
@@ -167,7 +167,7 @@ GRADED_TEST(only_create_needs_memory, "4.2", 2,
 }
 
 enum {
-    MANY = 100 // enough for the agenda to use its wheel
+    MANY = 100 // enough for the timer queue to use its wheel
 };
 
 static void restart_and_destroy(void *unused)
@@ -188,7 +188,7 @@ static void check_left_the_slot(weft_timer *const others[MANY], uintptr_t link_o
 {
     for (size_t i = 0; i < MANY; i++) {
         if ((uintptr_t)others[i]->slot_link == link_of_freed)
-            FAIL("a timer was freed while the agenda's wheel still pointed to it");
+            FAIL("a timer was freed while the timer queue's wheel still pointed to it");
     }
 }
 

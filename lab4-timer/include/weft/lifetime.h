@@ -1,5 +1,5 @@
-/* A reference count for some object of yours, which conditional timers can watch without keeping
- * the object alive. Any thread may make any call. */
+/* A reference count for some object of yours, to which a conditional timer holds a weak reference:
+ * one that does not keep the object alive. Any thread may make any call. */
 #ifndef WEFT_LIFETIME_H
 #define WEFT_LIFETIME_H
 

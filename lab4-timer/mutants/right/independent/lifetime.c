@@ -1,4 +1,4 @@
-/* Reference counts that can be watched. <weft/lifetime.h> and given/timer_internal.h have the full
+/* Strong and weak reference counts. <weft/lifetime.h> and given/timer_internal.h have the full
  * contracts. */
 #include <errno.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 
 struct weft_lifetime {
     atomic_size_t references; /* the object lives while this is above 0 */
-    atomic_size_t watchers;   /* and this struct while this is; all references count as one */
+    atomic_size_t weak_count; /* and this struct while this is; all references count as one */
     weft_fn on_end;
     void *arg;
 };
@@ -29,7 +29,7 @@ void weft_lifetime_retain(weft_lifetime *lifetime)
     lifetime->references++;
 }
 
-/* The last release calls on_end, which may destroy the timers that watch. */
+/* The last release calls on_end, which may destroy the timers that have this owner. */
 void weft_lifetime_release(weft_lifetime *lifetime)
 {
     if (--lifetime->references)
@@ -42,13 +42,13 @@ void weft_lifetime_release(weft_lifetime *lifetime)
 /* The caller holds a reference. */
 void weft__lifetime_watch(weft_lifetime *lifetime)
 {
-    lifetime->watchers++;
+    lifetime->weak_count++;
 }
 
-/* The struct is freed once it has neither references nor watchers. */
+/* The struct is freed once it has no references, strong or weak. */
 void weft__lifetime_unwatch(weft_lifetime *lifetime)
 {
-    if (--lifetime->watchers == 0)
+    if (--lifetime->weak_count == 0)
         free(lifetime);
 }
 

@@ -1,6 +1,6 @@
 /* Timers and their sets. <weft/timer.h> has each call's full contract; given/timer_internal.h has
- * the timer's struct and the agenda. Call into recur.c (task 4.4) only for a recurring timer, and
- * into lifetime.c (task 4.5) only for one that has an owner. */
+ * the timer's struct and the timer queue. Call into recur.c (task 4.4) only for a recurring timer,
+ * and into lifetime.c (task 4.5) only for one that has an owner. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -9,7 +9,7 @@
 struct weft_timers {
     weft__mutex lock; /* guards all that follows, and the timers' own state */
     weft_timers_options options;
-    weft__agenda agenda;
+    weft__agenda queue;
     size_t holders; /* its timers, and its creator until it is destroyed */
     bool destroyed; /* the memory stays until the last holder has gone too */
 };
@@ -40,11 +40,11 @@ static int arm(weft_timer *timer, weft_time start, weft_time period)
     if (set->destroyed)
         return -ESHUTDOWN;
     if (timer->scheduled)
-        weft__agenda_remove(&set->agenda, timer);
+        weft__agenda_remove(&set->queue, timer);
     timer->due = false;
     timer->start = start;
     timer->period = period;
-    if (weft__agenda_add(&set->agenda, timer, weft__time_add(start, period)))
+    if (weft__agenda_add(&set->queue, timer, weft__time_add(start, period)))
         announce(set);
     return 0;
 }
@@ -54,8 +54,8 @@ static void halt(weft_timer *timer)
     timer->due = false;
     if (!timer->scheduled)
         return;
-    weft__agenda_remove(&timer->timers->agenda, timer);
-    if (timer->timers->agenda.count == 0)
+    weft__agenda_remove(&timer->timers->queue, timer);
+    if (timer->timers->queue.count == 0)
         announce(timer->timers);
 }
 
@@ -65,7 +65,7 @@ static void let_go(weft_timers *set)
     bool last = --set->holders == 0;
     weft__unlock(&set->lock);
     if (last) {
-        weft__agenda_fini(&set->agenda);
+        weft__agenda_fini(&set->queue);
         free(set);
     }
 }
@@ -89,7 +89,7 @@ int weft_timers_create(weft_timers **out, const weft_timers_options *options)
     weft_timers *set = calloc(1, sizeof *set);
     if (!set)
         return -ENOMEM;
-    if (!weft__agenda_init(&set->agenda, options)) {
+    if (!weft__agenda_init(&set->queue, options)) {
         free(set);
         return -ENOMEM;
     }
@@ -111,7 +111,7 @@ void weft_timers_destroy(weft_timers *timers)
     let_go(timers);
 }
 
-/* Also reserves the timer's place in the agenda, so that starting it cannot fail. */
+/* Also reserves the timer's place in the timer queue, so that starting it cannot fail. */
 int weft_timer_create(weft_timer **out, weft_timers *timers, weft_fn fn, void *arg,
                       const weft_timer_options *options)
 {
@@ -124,7 +124,7 @@ int weft_timer_create(weft_timer **out, weft_timers *timers, weft_fn fn, void *a
     if (options)
         timer->options = *options;
     weft__lock(&timers->lock);
-    int error = weft__agenda_reserve(&timers->agenda, timers->holders);
+    int error = weft__agenda_reserve(&timers->queue, timers->holders);
     if (!error)
         timers->holders++;
     weft__unlock(&timers->lock);
@@ -170,11 +170,11 @@ int weft__timer_start_at(weft_timer *timer, weft_time deadline)
     return error;
 }
 
-/* How many timers are in the agenda. */
+/* How many timers are in the timer queue. */
 size_t weft_timers_count(weft_timers *timers)
 {
     weft__lock(&timers->lock);
-    size_t count = timers->agenda.count;
+    size_t count = timers->queue.count;
     weft__unlock(&timers->lock);
     return count;
 }
@@ -183,23 +183,23 @@ size_t weft_timers_count(weft_timers *timers)
 weft_time weft_timers_next(weft_timers *timers)
 {
     weft__lock(&timers->lock);
-    weft_time next = weft__agenda_next(&timers->agenda);
+    weft_time next = weft__agenda_next(&timers->queue);
     weft__unlock(&timers->lock);
     return next;
 }
 
 /* Marks timers as due, and hands out those that are not collected already. A recurring timer goes
- * straight back into the agenda, for weft__next_beat. */
+ * straight back into the timer queue, for weft__next_beat. */
 size_t weft_timers_collect(weft_timers *timers, weft_timer **due, size_t capacity)
 {
     size_t count = 0;
     weft__lock(&timers->lock);
     weft_time now = now_of(timers);
     for (weft_timer *timer;
-         count < capacity && (timer = weft__agenda_take_due(&timers->agenda, now));) {
+         count < capacity && (timer = weft__agenda_take_due(&timers->queue, now));) {
         if (timer->options.recurring) {
             timer->start = now - (now - timer->node.deadline) % timer->period;
-            weft__agenda_add(&timers->agenda, timer,
+            weft__agenda_add(&timers->queue, timer,
                              weft__next_beat(timer->node.deadline, timer->period, now));
         }
         timer->due = true;

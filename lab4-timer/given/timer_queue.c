@@ -1,4 +1,4 @@
-/* The agenda: your heap, and a wheel in front of it.
+/* The timer queue: your heap, and a wheel in front of it.
  *
  * The wheel has four rings of 256 slots, which are 17 ms, 268 ms, 4.3 s and 69 s wide. A timer goes
  * in the finest ring that reaches its deadline. A slot is an unsorted list that knows the earliest
@@ -31,26 +31,26 @@ typedef struct weft__wheel {
     slot slots[RINGS * SLOTS];
 } wheel;
 
-bool weft__agenda_init(weft__agenda *agenda, const weft_timers_options *options)
+bool weft__agenda_init(weft__agenda *queue, const weft_timers_options *options)
 {
-    *agenda = (weft__agenda){.heap = weft__heap_create(),
-                             .may_use_wheel = options && options->may_wake_early,
-                             .wheel_next = WEFT_NEVER};
-    return agenda->heap != NULL;
+    *queue = (weft__agenda){.heap = weft__heap_create(),
+                            .may_use_wheel = options && options->may_wake_early,
+                            .wheel_next = WEFT_NEVER};
+    return queue->heap != NULL;
 }
 
-void weft__agenda_fini(weft__agenda *agenda)
+void weft__agenda_fini(weft__agenda *queue)
 {
-    weft__heap_destroy(agenda->heap);
-    free(agenda->wheel);
+    weft__heap_destroy(queue->heap);
+    free(queue->wheel);
 }
 
-int weft__agenda_reserve(weft__agenda *agenda, size_t count)
+int weft__agenda_reserve(weft__agenda *queue, size_t count)
 {
     /* If there is no memory for a wheel, the heap does all the work. */
-    if (count > FEW_TIMERS && agenda->may_use_wheel && !agenda->wheel)
-        agenda->wheel = calloc(1, sizeof *agenda->wheel);
-    return weft__heap_reserve(agenda->heap, count);
+    if (count > FEW_TIMERS && queue->may_use_wheel && !queue->wheel)
+        queue->wheel = calloc(1, sizeof *queue->wheel);
+    return weft__heap_reserve(queue->heap, count);
 }
 
 /* NULL for a deadline that is too near or too far. */
@@ -77,12 +77,12 @@ static void leave_slot(weft_timer *timer)
 }
 
 /* For a timer that is in no slot. */
-static void put_away(weft__agenda *agenda, weft_timer *timer)
+static void put_away(weft__agenda *queue, weft_timer *timer)
 {
     weft_time deadline = timer->node.deadline;
-    slot *slot = slot_for(agenda->wheel, deadline);
+    slot *slot = slot_for(queue->wheel, deadline);
     if (!slot) {
-        weft__heap_insert(agenda->heap, &timer->node);
+        weft__heap_insert(queue->heap, &timer->node);
         return;
     }
     timer->slot_deadline = deadline;
@@ -92,35 +92,35 @@ static void put_away(weft__agenda *agenda, weft_timer *timer)
         slot->first->slot_link = &timer->next_in_slot;
     slot->earliest = slot->first ? weft__time_min(slot->earliest, deadline) : deadline;
     slot->first = timer;
-    agenda->wheel_next = weft__time_min(agenda->wheel_next, deadline);
+    queue->wheel_next = weft__time_min(queue->wheel_next, deadline);
 }
 
-bool weft__agenda_add(weft__agenda *agenda, weft_timer *timer, weft_time deadline)
+bool weft__agenda_add(weft__agenda *queue, weft_timer *timer, weft_time deadline)
 {
     /* A period begins now, or has begun already. */
-    if (agenda->wheel && timer->period > 0 && timer->start > agenda->wheel->now)
-        agenda->wheel->now = timer->start;
-    bool first = agenda->count == 0 || deadline < weft__agenda_next(agenda);
+    if (queue->wheel && timer->period > 0 && timer->start > queue->wheel->now)
+        queue->wheel->now = timer->start;
+    bool first = queue->count == 0 || deadline < weft__agenda_next(queue);
     timer->node.deadline = deadline;
-    timer->node.sequence = ++agenda->last_sequence;
+    timer->node.sequence = ++queue->last_sequence;
     timer->scheduled = true;
-    agenda->count++;
+    queue->count++;
     if (timer->slot_link && deadline >= timer->slot_deadline) {
-        agenda->wheel_next = weft__time_min(agenda->wheel_next, deadline);
+        queue->wheel_next = weft__time_min(queue->wheel_next, deadline);
     } else {
         leave_slot(timer);
-        put_away(agenda, timer);
+        put_away(queue, timer);
     }
     return first;
 }
 
-void weft__agenda_remove(weft__agenda *agenda, weft_timer *timer)
+void weft__agenda_remove(weft__agenda *queue, weft_timer *timer)
 {
     if (!timer->slot_link)
-        weft__heap_remove(agenda->heap, &timer->node);
+        weft__heap_remove(queue->heap, &timer->node);
     timer->scheduled = false;
-    if (--agenda->count == 0)
-        agenda->wheel_next = WEFT_NEVER;
+    if (--queue->count == 0)
+        queue->wheel_next = WEFT_NEVER;
 }
 
 void weft__agenda_forget(weft_timer *timer)
@@ -128,22 +128,22 @@ void weft__agenda_forget(weft_timer *timer)
     leave_slot(timer);
 }
 
-weft_time weft__agenda_next(weft__agenda *agenda)
+weft_time weft__agenda_next(weft__agenda *queue)
 {
-    const weft__heap_node *first = weft__heap_first(agenda->heap);
-    return weft__time_min(first ? first->deadline : WEFT_NEVER, agenda->wheel_next);
+    const weft__heap_node *first = weft__heap_first(queue->heap);
+    return weft__time_min(first ? first->deadline : WEFT_NEVER, queue->wheel_next);
 }
 
 /* Afterwards, nothing in the wheel is due. */
-static void turn_wheel(weft__agenda *agenda)
+static void turn_wheel(weft__agenda *queue)
 {
-    wheel *wheel = agenda->wheel;
-    agenda->wheel_next = WEFT_NEVER;
+    wheel *wheel = queue->wheel;
+    queue->wheel_next = WEFT_NEVER;
     for (slot *slot = wheel->slots; slot < wheel->slots + RINGS * SLOTS; slot++) {
         if (!slot->first)
             continue;
         if (slot->earliest > wheel->now) {
-            agenda->wheel_next = weft__time_min(agenda->wheel_next, slot->earliest);
+            queue->wheel_next = weft__time_min(queue->wheel_next, slot->earliest);
             continue;
         }
         weft_timer *timer = slot->first;
@@ -152,23 +152,23 @@ static void turn_wheel(weft__agenda *agenda)
             weft_timer *next = timer->next_in_slot;
             timer->slot_link = NULL;
             if (timer->scheduled)
-                put_away(agenda, timer);
+                put_away(queue, timer);
             timer = next;
         }
     }
 }
 
-weft_timer *weft__agenda_take_due(weft__agenda *agenda, weft_time now)
+weft_timer *weft__agenda_take_due(weft__agenda *queue, weft_time now)
 {
-    if (agenda->wheel && agenda->count > 0) {
-        agenda->wheel->now = now;
-        if (agenda->wheel_next <= now)
-            turn_wheel(agenda);
+    if (queue->wheel && queue->count > 0) {
+        queue->wheel->now = now;
+        if (queue->wheel_next <= now)
+            turn_wheel(queue);
     }
-    weft__heap_node *first = weft__heap_first(agenda->heap);
+    weft__heap_node *first = weft__heap_first(queue->heap);
     if (!first || first->deadline > now)
         return NULL;
     weft_timer *timer = WEFT__CONTAINER(first, weft_timer, node);
-    weft__agenda_remove(agenda, timer);
+    weft__agenda_remove(queue, timer);
     return timer;
 }
