@@ -4,18 +4,15 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "cpu_mask.h"
 #include "hooks/thread_owned.h"
 #include "hooks/thread_state.h"
 #include "observe.h"
 
-/* The caller of weft_run gets its CPUs back afterwards. 8,192 is the most that Linux supports. */
-typedef struct cpu_mask {
-    cpu_set_t sets[8192 / CPU_SETSIZE];
-} cpu_mask;
-
+/* The caller of weft_run gets its CPUs back afterwards. */
 static void pin(weft__worker *worker)
 {
-    cpu_mask *before = malloc(sizeof *before);
+    weft__cpu_mask *before = malloc(sizeof *before);
     if (before && sched_getaffinity(0, sizeof *before, before->sets) == 0 &&
         weft_thread_pin(worker->index % weft_cpu_count()) == 0) {
         worker->extension.cpus_before = before;
@@ -27,7 +24,7 @@ static void pin(weft__worker *worker)
 
 static void unpin(weft__worker *worker)
 {
-    cpu_mask *before = worker->extension.cpus_before;
+    weft__cpu_mask *before = worker->extension.cpus_before;
     if (before)
         sched_setaffinity(0, sizeof *before, before->sets);
     free(before);

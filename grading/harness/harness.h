@@ -111,6 +111,10 @@ bool thread_is_asleep(pid_t thread_id);
 bool thread_exists(pid_t thread_id);
 long thread_sleep_count(pid_t thread_id);
 
+// Waits until the thread is asleep, and fails the test if it then keeps waking by itself. A slow
+// machine cannot make it fail.
+void check_does_not_poll(pid_t thread_id);
+
 pid_t test_thread_id(void);          // the caller's kernel id
 uint64_t test_now_ns(void);          // CLOCK_MONOTONIC; assert lower bounds only
 void test_sleep_ns(uint64_t length); // blocks the thread, whatever hooks and signals do

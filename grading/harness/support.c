@@ -146,6 +146,18 @@ void wait_until_asleep(pid_t thread_id)
     harness_pause(NULL);
 }
 
+void check_does_not_poll(pid_t thread_id)
+{
+    wait_until_asleep(thread_id);
+    if (under_valgrind() || under_emulator()) // which put threads to sleep for their own reasons
+        return;
+    long before = thread_sleep_count(thread_id);
+    test_sleep_ns(60 * 1000 * 1000);
+    long wake_ups = thread_sleep_count(thread_id) - before;
+    if (wake_ups > 3)
+        FAIL("the waiting thread woke %ld times although nothing had happened", wake_ups);
+}
+
 // As fork(), with the child's stdout and stderr on a pipe that the parent reads from *output_fd.
 pid_t harness_fork_captured(int *output_fd)
 {

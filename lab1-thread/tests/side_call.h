@@ -54,16 +54,4 @@ static inline void side_block(side_call *call, int (*function)(void))
         FAIL("the call returned %d when it should have slept", call->result);
 }
 
-/* A thread that polls goes to sleep again and again. One that waits does so once. */
-static inline void check_not_polling(pid_t id)
-{
-    if (under_valgrind() || under_emulator())
-        return;
-    long before = thread_sleep_count(id);
-    test_sleep_ns(60 * 1000 * 1000);
-    long wakeups = thread_sleep_count(id) - before;
-    if (wakeups > 3)
-        FAIL("the waiting thread woke %ld times although nothing had happened", wakeups);
-}
-
 #endif

@@ -138,7 +138,7 @@ static int sleep_until(int (*blocked)(void), int (*enabler)(void))
 {
     side_call sleeper;
     side_block(&sleeper, blocked);
-    check_not_polling(sleeper.id);
+    check_does_not_poll(sleeper.id);
     CHECK_GE(enabler(), 0);
     return side_finish(&sleeper);
 }

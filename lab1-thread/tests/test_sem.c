@@ -77,7 +77,7 @@ static void check_sleeps_until_a_post(int (*wait)(void))
     side_call waiter;
     CHECK_OK(weft_sem_init(&sem, 0));
     side_block(&waiter, wait);
-    check_not_polling(waiter.id);
+    check_does_not_poll(waiter.id);
     post();
     CHECK_OK(side_finish(&waiter));
     finish_with(0);

@@ -50,15 +50,14 @@ GRADED_TEST(thread_join_waits_for_the_end, "1.3", 1,
     side_call joiner;
     CHECK_OK(weft_thread_create(&thread, linger, NULL, NULL));
     side_block(&joiner, join_thread);
-    check_not_polling(joiner.id);
+    check_does_not_poll(joiner.id);
     may_end = true;
     CHECK_OK(side_finish(&joiner));
 }
 
 static void start_late(void)
 {
-    wait_until_asleep(getpid());
-    check_not_polling(getpid());
+    check_does_not_poll(getpid());
     note_id();
 }
 

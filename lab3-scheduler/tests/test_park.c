@@ -1,5 +1,4 @@
 /* Task 3.6: park and wake, in tasks and on plain threads. */
-#include "polling.h"
 #include "scheduler_support.h"
 
 static weft_scheduler *scheduler;

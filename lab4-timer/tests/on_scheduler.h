@@ -9,7 +9,6 @@
 #include <weft/timer.h>
 
 #include "harness.h"
-#include "polling.h"
 
 // Longer than any test may take: what waits this long has to be ended some other way.
 #define HOUR (3600 * WEFT_SECOND)
