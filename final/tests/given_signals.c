@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #include "given_sides.h"
+#include "hook_policy.h"
 
 static atomic_int handled;
 

@@ -22,13 +22,6 @@ DEFAULT void weft__on_task_end(weft__task *task) {}
 DEFAULT weft__task *weft__special_create(weft__worker *worker, const weft__job *job) { return NULL; }
 DEFAULT bool weft__special_enter(weft__task *task) { return false; }
 DEFAULT void weft__special_destroy(weft__task *task) {}
-DEFAULT bool weft__slice_is_over(void) { return false; }
-DEFAULT bool weft__is_busy_waiting(void) { return false; }
-DEFAULT void weft__spare_calls(unsigned count) {}
 DEFAULT void weft__never_park_on(pthread_mutex_t *mutex) {}
-DEFAULT void weft__on_run(void) {}
-DEFAULT void weft__on_signal(int number) {}
-DEFAULT void weft__interruptible_begin(bool restarts) {}
-DEFAULT bool weft__interruptible_end(void) { return false; }
 // NOLINTEND(misc-unused-parameters)
 // clang-format on

@@ -236,6 +236,14 @@ int weft__call_wait(weft__call *call)
     return result == -EINTR ? 0 : result;
 }
 
+int weft__sleep_interruptibly(weft_time deadline)
+{
+    weft__interruptible_begin(false);
+    int result = weft_sleep_until(deadline);
+    weft__interruptible_end();
+    return result;
+}
+
 static ssize_t attempt_poll(weft__call *call)
 {
     int events = weft__poll_now(call->ref.fd, call->event == WEFT_READ ? POLLIN : POLLOUT);

@@ -11,6 +11,8 @@
 
 #include "notes.h"
 
+#include "hook_policy.h"
+
 #include <weft/hook.h>
 
 /* The most that Linux moves in one call. */

@@ -6,7 +6,7 @@
 #include <signal.h>
 
 #include "detour.h"
-#include "extension.h"
+#include "hook_policy.h"
 
 typedef void (*informed_handler)(int number, siginfo_t *info, void *context);
 

@@ -15,6 +15,7 @@ enum {
     MEMORY_DEVICES = 1
 };
 
+atomic_uint weft__epoch;
 atomic_bool weft__unusual_sockets;
 
 static void note_new(int fd, unsigned flags, bool nonblocking)

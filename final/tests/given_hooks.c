@@ -1,5 +1,5 @@
 // Where the hooks differ from threads on purpose, what they cost, and how they cope with less.
-#include "given_support.h"
+#include "given_hook_support.h"
 
 #include <pthread.h>
 #include <sys/epoll.h>

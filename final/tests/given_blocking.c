@@ -1,5 +1,5 @@
 // The helper threads.
-#include "given_support.h"
+#include "given_hook_support.h"
 
 #include <pthread.h>
 

@@ -10,8 +10,6 @@
 #include "helpers.h"
 #include "signal_mask.h"
 
-atomic_uint weft__epoch;
-
 /* Taken before a fork, since the child is no longer a worker. */
 static WEFT__THREAD_LOCAL weft__signal_set hidden_at_fork;
 

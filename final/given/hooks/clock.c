@@ -4,14 +4,6 @@
 /* How long a jump of the clock can go unnoticed. */
 #define LONGEST_STRETCH WEFT_SECOND
 
-int weft__sleep_interruptibly(weft_time deadline)
-{
-    weft__interruptible_begin(false);
-    int result = weft_sleep_until(deadline);
-    weft__interruptible_end();
-    return result;
-}
-
 static weft_time time_on(clockid_t clock)
 {
     struct timespec now;

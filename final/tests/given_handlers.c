@@ -1,5 +1,5 @@
 // Hooks in signal handlers, and the signals of child processes.
-#include "given_support.h"
+#include "given_hook_support.h"
 
 #include <setjmp.h>
 #include <spawn.h>
@@ -218,7 +218,7 @@ static void start_children(void *unused MAYBE_UNUSED)
     REPLACE_LIBC(popen, check_mask_for_popen);
     CHECK_OK(system("true"));
     CHECK_NULL(popen("true", "r"));
-    CHECK_OK(pthread_sigmask(SIG_BLOCK, NULL, &mask));
+    CHECK_OK(WEFT__LIBC(pthread_sigmask)(SIG_BLOCK, NULL, &mask)); // the worker's real mask
     CHECK(sigismember(&mask, SIGTERM));
     check_that_sleep_parks();
 }

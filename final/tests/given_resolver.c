@@ -1,5 +1,5 @@
 // Name resolution. Only numeric addresses and stand-ins for libc: no query is sent.
-#include "given_support.h"
+#include "given_hook_support.h"
 
 #include <arpa/inet.h>
 #include <netdb.h>

@@ -1,6 +1,6 @@
 // For the tests of what has no counterpart on threads.
-#ifndef GIVEN_SUPPORT_H
-#define GIVEN_SUPPORT_H
+#ifndef GIVEN_HOOK_SUPPORT_H
+#define GIVEN_HOOK_SUPPORT_H
 
 #include "call.h"
 

@@ -1,5 +1,5 @@
 // Many tasks that wait for one descriptor: see given/line.h.
-#include "given_support.h"
+#include "given_hook_support.h"
 
 #include <weft/sleep.h>
 
