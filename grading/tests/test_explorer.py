@@ -17,6 +17,8 @@ FAULTS = {
     "leaves_it_to_the_other": "leaks memory",
     "spins_for_ever": r"never finishes \(livelock\)",
     "answers_from_a_second_look": "has calls that are not atomic",
+    "loses_a_handler_s_update": "fails a check",
+    "is_used_before_the_threads_begin": "fails a check",
 }
 GRADED = """#include "explore.h"
 #include <weft/box.h>
@@ -39,7 +41,7 @@ class Scenarios(unittest.TestCase):
         said = self.course.fail("explore", "LAB=1", "SCHEDULES=200")
         for test, summary in FAULTS.items():
             self.assertRegex(said, f"FAIL +{test}: {summary}\n")
-        self.assertEqual(len(re.findall(r"ok +right_", said)), 6, said)
+        self.assertEqual(len(re.findall(r"ok +right_", said)), 8, said)
         self.assertEqual(len(re.findall("does not model", said)), 2, said)
 
     def test_a_story_is_shrunk_and_is_the_same_every_time_and_in_a_replay(self):
@@ -59,6 +61,7 @@ class Scenarios(unittest.TestCase):
     def test_a_story_says_who_waits_and_what_the_explorer_did(self):
         for test, words in {
             "takes_locks_in_both_orders": r"At the end:.*backwards waits for a mutex, at \S+:\d+",
+            "loses_a_handler_s_update": r"seen \+ 1; \*+ gets a signal here.*flag\+\+;",
             "trusts_a_wake_up": "wait_once wakes spuriously",
             "lets_a_load_overtake_a_store": "store is delayed.*reads the old value 0: left's store",
             "races": r"count\+\+; .*first access of the race.*count\+\+; .*races with",

@@ -198,7 +198,7 @@ void explorer_step_of(enum step_kind kind, place at)
 {
     struct thread *self = explorer_self;
     if (self->steps_to_signal && --self->steps_to_signal == 0) {
-        trace_event(at, "does", "gets a signal");
+        trace_event(at, "signal", "");
         RAW(SYS_tgkill, getpid(), self->id, self->signal);
     }
     self->at = at;

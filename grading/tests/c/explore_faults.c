@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -177,7 +178,45 @@ static long add_and_look(void *counter, long amount)
 EXPLORED_TEST(answers_from_a_second_look)
 {
     explore_calls(&(struct explore_object){
-        new_counter, end_counter, NULL, {EXPLORE_CALL(add), EXPLORE_CALL(add_and_look)}});
+        new_counter, end_counter, .calls = {EXPLORE_CALL(add), EXPLORE_CALL(add_and_look)}});
+}
+
+static void add_in_handler(int signal)
+{
+    (void)signal;
+    flag++;
+}
+
+EXPLORED_TEST(loses_a_handler_s_update)
+{
+    signal(SIGUSR1, add_in_handler);
+    explore_signal_at(2, SIGUSR1);
+    add_in_two_steps();
+    CHECK_EQ(flag, 2);
+}
+
+static pthread_t creator;
+
+static long add_on_a_caller(void *counter, long amount)
+{
+    // Calls are also made in turn on the creator's thread, but only once a caller has made one.
+    if (pthread_equal(pthread_self(), creator))
+        CHECK(other_flag);
+    other_flag = 1;
+    return add(counter, amount);
+}
+
+static void explore_first_calls(bool is_ready_as_created)
+{
+    creator = pthread_self();
+    explore_calls(&(struct explore_object){new_counter, end_counter,
+                                           .calls = {EXPLORE_CALL(add_on_a_caller)},
+                                           .is_ready_as_created = is_ready_as_created});
+}
+
+EXPLORED_TEST(is_used_before_the_threads_begin)
+{
+    explore_first_calls(false);
 }
 
 // ---- Right --------------------------------------------------------------------------------------
@@ -191,7 +230,25 @@ EXPLORED_TEST(right_with_a_full_fence)
 
 EXPLORED_TEST(right_with_atomic_calls, .schedules = 20)
 {
-    explore_calls(&(struct explore_object){new_counter, end_counter, NULL, {EXPLORE_CALL(add)}});
+    explore_calls(&(struct explore_object){new_counter, end_counter, .calls = {EXPLORE_CALL(add)}});
+}
+
+EXPLORED_TEST(right_when_ready_as_created, .schedules = 20)
+{
+    explore_first_calls(true);
+}
+
+EXPLORED_TEST(right_about_when_its_signal_comes, .schedules = 20)
+{
+    signal(SIGUSR1, add_in_handler);
+    for (unsigned nth = 1; nth <= 4; nth++) {
+        flag = 0;
+        explore_signal_at(nth, SIGUSR1);
+        for (unsigned step = 1; step <= 3; step++)
+            CHECK_EQ(atomic_load(&flag), step >= nth);
+        explore_signal_at(0, 0);
+        CHECK_EQ(atomic_load(&flag), nth <= 3);
+    }
 }
 
 static int kind_of_lock;

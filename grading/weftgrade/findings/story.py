@@ -90,6 +90,8 @@ def _turning_points(events: Sequence[Event], names: Sequence[str]) -> dict[int, 
         before = events[:index]
         if event.kind == "preempted":
             points[index] = PREEMPTED
+        elif event.kind == "signal":
+            points[index] = "gets a signal here"
         elif event.kind == "spurious":
             points[index] = f"meanwhile {names[event.value]} wakes spuriously, as any wait may"
         elif event.kind == "stale":
