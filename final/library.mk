@@ -8,7 +8,8 @@ LIB_TREE := $(if $(and $(filter file,$(origin FROM)),$(wildcard final/solution))
 LIB_SOURCES := $(call library_sources,final,$(LIB_TREE))
 LIB_HEADERS := $(foreach s,$(STAGES),$(call files,$s/include/weft,*.h))
 LIB_VERSION := $(shell sed -n 's/.*define WEFT_VERSION "\(.*\)".*/\1/p' final/include/weft/version.h)
-LIB_SONAME := libweft.so.$(firstword $(subst ., ,$(LIB_VERSION)))
+# Not the version's first number, which also grows when only the labs' tasks change.
+LIB_SONAME := libweft.so.1
 
 LIB_DIR := $(BUILD)/lib
 LIB_OBJECTS := $(call objects_in,$(LIB_DIR)/obj,$(LIB_SOURCES))

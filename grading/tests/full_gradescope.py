@@ -34,6 +34,14 @@ class GradescopeTest(unittest.TestCase):
         self.assertEqual(self.results["score"], sum(t["score"] for t in self.results["tests"]))
         return self.results["score"]
 
+    @unittest.skipIf(os.geteuid() != 0, "the autograder runs only as root")
+    def test_work_for_earlier_tasks_is_not_tested_and_is_told_why(self):
+        self.course.change_a_task()
+        self.install("LAB=1", "TSAN=no")
+        self.run_on(solution())
+        self.assertEqual(self.results["tests"], [])
+        self.assertRegex(self.results["output"], r"Use Weft 1.0.0 to grade it.\nThe 0 is not a")
+
     def test_it_grades_unprivileged_and_always_writes_results(self):
         self.assertIn("LAB=n", self.course.fail("gradescope"))
         points = self.course.give("POINTS", "lab,test,points\n1,boxes,20")

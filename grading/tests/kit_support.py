@@ -3,11 +3,12 @@
 import csv
 import io
 import json
+import shutil
 import tarfile
 import zipfile
 from pathlib import Path
 
-from checkout import HERE, Checkout
+from checkout import HERE, TOP, Checkout
 
 SAMPLES = HERE / "samples"
 HIDDEN_TEST = """#include "harness.h"
@@ -77,6 +78,16 @@ class Instructor(Checkout):
 
     def set_version(self, version):
         write(self.root, {"final/include/weft/version.h": f'#define WEFT_VERSION "{version}"\n'})
+
+    def change_a_task(self):
+        """Makes this version 2.0.0, in which task 1.3 is another function."""
+        self.set_version("2.0.0")
+        for path in self.path("lab1-box").rglob("*.[ch]"):
+            path.write_text(path.read_text().replace("box_double", "box_twice"))
+        self.path("grading").unlink()
+        shutil.copytree(TOP / "grading", self.path("grading"), ignore=lambda *_: ["tests"])
+        change = ("lab1-box", "1.0.0", "2.0.0", "1.3", "box_double", "box_twice")
+        self.append("grading/weftgrade/course/versions.py", f"CHANGES = [TaskChange{change}]\n")
 
     def hide_a_test(self, source=HIDDEN_TEST):
         write(self.outside, {"hidden/lab1/more.c": source})

@@ -54,6 +54,8 @@ class ReadsTheScore(contextlib.AbstractContextManager):
 
 
 class TermTest(unittest.TestCase):
+    version = "1.0.0"
+
     def setUp(self):
         scratch = tempfile.TemporaryDirectory()
         self.addCleanup(scratch.cleanup)
@@ -80,7 +82,7 @@ class TermTest(unittest.TestCase):
         with (
             mock.patch.dict(os.environ, environment),
             mock.patch.object(classroom, "Examiner", ReadsTheScore),
-            mock.patch.object(contents, "course_version", lambda: "1.0.0"),
+            mock.patch.object(contents, "course_version", lambda: self.version),
             contextlib.redirect_stdout(io.StringIO()) as said,
         ):
             self.assertEqual(classroom.grade_class(from_environment()), 0)

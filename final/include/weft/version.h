@@ -5,8 +5,8 @@
 
 WEFT_BEGIN_DECLS
 
-/* Of these headers. The shared library's soname changes with the first number. */
-#define WEFT_VERSION "1.0.0"
+/* Of the course and these headers. The soname changes only if a linked program would break. */
+#define WEFT_VERSION "2.0.0"
 
 /* Of the library that the program is running with. */
 const char *weft_version(void);

@@ -32,7 +32,7 @@ check_exports() {
 check_shared_library() {
     local facts
     facts=$(readelf --wide --dynamic --segments --notes "$1/lib/libweft.so")
-    for wanted in "soname: \[libweft.so.${version%%.*}\]" 'Flags:.* NOW' 'Flags:.* NODELETE'; do
+    for wanted in 'soname: \[libweft.so.1\]' 'Flags:.* NOW' 'Flags:.* NODELETE'; do
         grep -q "$wanted" <<<"$facts" || fail "libweft.so lacks $wanted"
     done
     same 'unwanted in libweft.so' "$(grep -E 'TEXTREL|SHSTK|GNU_STACK.*RWE|PATH' <<<"$facts")" ''

@@ -10,7 +10,7 @@ from .. import tools
 from ..course.stages import Stage, c_files
 from ..kit.intake import ANSWERS
 from ..kit.originals import originals
-from ..kit.reminders import name_blank_answers, name_changed_files
+from ..kit.reminders import name_blank_answers, name_changed_files, name_earlier_work
 from ..reports.console import Report, is_untouched
 from ..reports.results_json import write_results
 from ..running.test_program import Case
@@ -79,6 +79,7 @@ def _remind(settings: Settings, stages: list[StageResult]) -> None:
     started = [each.stage for each in stages if not (settings.test or is_untouched(each.results))]
     paths = {stage: stage.path / "skeleton" / ANSWERS for stage in started}
     name_blank_answers(course, {s: path.read_bytes() for s, path in paths.items() if path.exists()})
+    name_earlier_work([*settings.stages[-1].earlier(), settings.stages[-1]])
 
 
 def _grade_stages(settings: Settings) -> list[StageResult]:

@@ -26,7 +26,12 @@ def add(known: dict[Entry, set[str]], arrived: Sequence[Entry], folder: str) -> 
     for new in arrived:
         entry = by_identity.get(new.identity, new)
         replaced = migrated.get(new.source, entry)  # format 1 did not keep it byte for byte
+        if replaced.score is not None and (new.is_other_version or not new.work):
+            replaced = entry  # nothing would bring its score back
         known[entry] = known.pop(replaced, set())
+        if entry.is_other_version:  # the same files may have been packed again
+            entry.is_other_version, entry.problem = new.is_other_version, new.problem
+            entry.handout = new.handout
         entry.source, entry.label = new.source, new.label
         entry.notes, entry.claimed_id = new.notes, new.claimed_id
         entry.folder, entry.run, entry.is_withdrawn = folder, entry.run or run, False
@@ -51,5 +56,6 @@ def split(attempts: Iterable[Entry], chosen: Sequence[Entry]) -> tuple[list[Entr
     everything = sorted(attempts, key=lambda e: (e.label.time, e.label.serial, e.run, e.source))
     on_topic = [entry for entry in everything if not entry.is_off_topic]
     candidates = list(chosen) or on_topic or everything[-1:]
+    candidates = [entry for entry in candidates if not entry.is_other_version] or candidates
     last = _last_of(candidates) if candidates else []
     return last, [entry for entry in everything if entry not in last]

@@ -22,11 +22,12 @@ from .jails import Bubblewrap
 from .lms import gradebook
 from .lms.download import uploads_in
 from .lms.labels import GITHUB, Label
+from .marking import code_of
 from .marksheet import MarkSheet
 from .migration import earlier_results
 from .preflight import require_report_tools
-from .records import LabResults, load_results
-from .remembered import PATHS, LabOptions, roster_of
+from .records import Entry, LabResults, load_results
+from .remembered import OF_THE_TESTS, PATHS, REMEMBERED, LabOptions, roster_of
 from .store import History, Store
 from .tables import number_text
 from .totals import add_up
@@ -68,18 +69,43 @@ def _stages(settings: Settings, out: Path, arrivals: Arrivals) -> list[Stage]:
     return stages or settings.stages[:1]
 
 
+def _beside_kept_scores(kept: LabResults, arrived: list[Entry], store: Store) -> list[Entry]:
+    """What to record of new attempts, none of which can be graded."""
+
+    def name_and_code(entry: Entry) -> tuple[str, frozenset[bytes]]:
+        code = code_of(store.get(entry.work)) if entry.work else {}
+        return entry.source, frozenset(code.values())
+
+    migrated = {name_and_code(entry) for entry in attempts.attempts_in(kept) if not entry.run}
+    new = [entry for entry in arrived if name_and_code(entry) not in migrated]
+    for entry in new:
+        if entry.work and not entry.is_other_version:
+            entry.problem = (
+                f"{entry.source} is not graded: these results are of Weft {kept.course_version},"
+                f" and it is work for {contents.course_version()}. Grade it into another OUT=."
+            )
+        entry.is_other_version = not entry.is_off_topic
+    return new
+
+
 class LabRun:
-    """Making one finds every mistake in the instructor's input, before anything is graded."""
+    """Making one finds every mistake in the instructor's input, before anything is graded.
+
+    Scores on an earlier version's tasks are kept as they are. Marks and lateness still apply.
+    """
 
     def __init__(self, stage: Stage, out: Path, arrivals: Arrivals) -> None:
         self.stage, self.out, store = stage, out, Store(out)
         labs = earlier_results(out, all_stages())
         self.earlier = next((lab for lab in labs if lab.stage == stage.name), None)
+        self.kept = self.earlier if self.earlier and self.earlier.is_of_earlier_tasks else None
         self.options = options = LabOptions(stage, self.earlier, store)
-        options.take_given()
-        self.rubric, self.policy = options.rubric(), options.late_policy()
-        if not options.is_gone("POINTS"):
-            self.rubric.require_known()
+        options.take_given([n for n in REMEMBERED if not (self.kept and n in OF_THE_TESTS)])
+        self.policy = options.late_policy()
+        if not self.kept:
+            self.rubric = options.rubric()
+            if not options.is_gone("POINTS"):
+                self.rubric.require_known()
         options.keep_roster()
         self.roster = roster_of(options.values, options.copies, labs, store)
         if self.roster:
@@ -90,12 +116,15 @@ class LabRun:
         known = attempts.attempts_in(self.earlier)
         if download := path_option("SUBMISSIONS"):
             entries = [entry_of(submission, label, stage, store) for submission, label in arrivals]
+            if self.kept:
+                entries = _beside_kept_scores(self.kept, entries, store)
             attempts.add(known, entries, str(download.resolve()))
-        self.entries = list(known)
+        self.entries = [entry for entry in known if not entry.is_other_version]
         has_times = any(e.label.time for e in known) or self.roster and self.roster.system == GITHUB
         if self.policy.each_day and has_times and not self.policy.deadline:
             raise Fault("PENALTY= needs a DEADLINE= to count from.")
-        self.questions = text_of(generate(stage).get(ANSWERS, b""))
+        asked = text_of(generate(stage).get(ANSWERS, b""))
+        self.questions = self.kept.questions if self.kept else asked
         self.rows = enrol(
             known, self.roster, self._sheet(), self.earlier.rows if self.earlier else []
         )
@@ -116,7 +145,12 @@ class LabRun:
             self.options.values,
             self.options.copies,
         )
-        lab.tests = examiner.grade(self.options, self.rubric, self.entries)
+        if kept := self.kept:
+            print(f"  Its tasks have changed since Weft {kept.course_version}, whose scores stand.")
+            lab.course_version, lab.task_titles = kept.course_version, kept.task_titles
+            lab.tests = kept.tests
+        else:
+            lab.tests = examiner.grade(self.options, self.rubric, self.entries)
         sheet = self._sheet()  # again, as the instructor may have been marking meanwhile
         add_up(lab, sheet, self.policy, self.roster)
         _replace_results(self.out, lab)

@@ -20,6 +20,7 @@ DEFAULT_SECONDS = 540
 TOP = Path("..")
 RESULTS = TOP / "results" / "results.json"
 UNFINISHED = "Grading did not finish. The tests that were not run have earned nothing."
+NO_GRADE = "The 0 is not a grade: no test was run. Please tell your instructor."
 
 
 class Autograder:
@@ -73,6 +74,9 @@ class Autograder:
             self.publish(
                 lab, Marks(), f"Your {submission.problem or submission.lab_problems[stage]}"
             )
+            return
+        if stage in submission.outdated:  # Gradescope's format has no result without a score
+            self.write([], 0, f"Your {submission.outdated[stage]}", NO_GRADE)
             return
 
         latest = Marks()

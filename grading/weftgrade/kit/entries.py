@@ -65,6 +65,8 @@ def entry_of(submission: Submission, label: Label, stage: Stage, store: Store) -
     entry.problem = submission.problem or submission.lab_problems.get(stage, "")
     if stage in submission.labs:
         entry.work = store.put(submission.labs[stage])
+        if stage in submission.outdated:
+            entry.problem, entry.is_other_version = submission.outdated[stage], True
     elif submission.is_readable and stage not in submission.lab_problems:
         others = ", ".join(each.name for each in [*submission.labs, *submission.lab_problems])
         entry.problem = (

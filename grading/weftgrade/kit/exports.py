@@ -91,6 +91,12 @@ def write_gradebook(out: Path, labs: Sequence[LabResults]) -> str:
         replaced = gradebook.fill_column(roster, key, title, totals)
         filled.append(key)
         lines.append(f"{lab.stage} is in the column {roster.table.headings[key] if key else title}")
+        replaced += [
+            f"{row.student.id} is not filled in. {entry.problem}"
+            for row in lab.rows
+            for entry in row.entries
+            if entry.is_other_version and row.total is None
+        ]
         lines += replaced[:SHOWN_REPLACED] + [f"and {len(replaced) - SHOWN_REPLACED} more"] * (
             len(replaced) > SHOWN_REPLACED
         )
@@ -122,8 +128,9 @@ def write_lab(out: Path, lab: LabResults) -> None:
     (folder / "feedback.zip").unlink(missing_ok=True)
     if packed := feedback.by_lms_name(lab):
         replace_file(folder / "feedback.zip", zipped(packed))
-    _write_sources(folder, lab, store)
-    similarity.compare(out, lab, store)
+    if not lab.is_of_earlier_tasks:  # whose stubs and reference are not here
+        _write_sources(folder, lab, store)
+        similarity.compare(out, lab, store)
 
     labs = load_results(out, all_stages())
     _write_spreadsheet(out / "grades.csv", to_csv(grades_table(labs)))

@@ -46,6 +46,7 @@ def _text(lab: LabResults, row: Row) -> bytes:
     lines += [f"Comment: {row.comment}"] * bool(row.comment)
     if row.others:
         lines.append(f"Attempts that do not count: {', '.join(e.source for e in row.others)}")
+        lines += [entry.problem for entry in row.others if entry.is_other_version]
     for entry in row.entries:
         lines += [f"\n{entry}"] * (len(row.entries) > 1) + _on_the_work(lab, row, entry)
     return (printable("\n".join(lines)) + "\n").encode()

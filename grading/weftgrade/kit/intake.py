@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from ..course.stages import Stage
+from ..course.versions import changes_of
 from ..tools import Fault
 from .archives import ARCHIVE_SUFFIX, LARGEST_FILE, LARGEST_READ, Tree, Unreadable
 from .archives import clean_name, read_files, read_tree
@@ -47,6 +48,7 @@ class Submission:
     labs: dict[Stage, Files] = field(default_factory=dict)
     problem: str = ""  # why none of it could be read
     lab_problems: dict[Stage, str] = field(default_factory=dict)
+    outdated: dict[Stage, str] = field(default_factory=dict)  # those of `labs` that get no grade
     notes: list[str] = field(default_factory=list)
     lab_notes: dict[Stage, list[str]] = field(default_factory=dict)
     claimed_id: str = ""
@@ -103,12 +105,15 @@ def _is_task_file(name: str) -> bool:
     return name.endswith(".c") and not name.startswith("test_")
 
 
+def _task_files(stage: Stage, skeleton: Files) -> set[str]:
+    """In this version or an earlier one."""
+    retired = [name for change in changes_of(stage) for name in change.retired.split()]
+    return {name.lower() for name in [*skeleton, *retired] if _is_task_file(name)}
+
+
 def _stages_of(folder: PurePosixPath, names: set[str], skeletons: Skeletons) -> list[Stage]:
     """The labs whose files these could be."""
-    shared = {
-        stage: len(names & {name.lower() for name in skeleton if _is_task_file(name)})
-        for stage, skeleton in skeletons.items()
-    }
+    shared = {stage: len(names & _task_files(stage, stubs)) for stage, stubs in skeletons.items()}
     named = _stage_in_path(folder, skeletons)
     if named and shared[named]:
         return [named]
@@ -232,12 +237,29 @@ def _places(
     return places
 
 
+def _check_version(submission: Submission, stage: Stage, skeleton: Files) -> None:
+    """Work for earlier tasks would fail today's tests, however right it is."""
+    work = submission.labs[stage]
+    for change in changes_of(stage):
+        if why := change.why_earlier(work, _edited(work, skeleton), submission.handout):
+            submission.outdated[stage] = (
+                f"{submission.source} is not graded: it is work for Weft {change.before} ({why}),"
+                f" and the tasks of {stage.name} changed in {change.version}."
+                f" Use Weft {change.before} to grade it."
+            )
+            submission.lab_notes[stage].clear()  # they compare it with the wrong skeleton
+            return
+        if leftovers := ", ".join(change.leftovers(work)):
+            submission.lab_notes[stage].append(f"Still as in Weft {change.before}: {leftovers}.")
+
+
 def _place(submission: Submission, tree: Tree, skeletons: Skeletons, lab: Stage | None) -> None:
     places = _places(tree, skeletons, lab, submission.notes)
     for stage, folders in places.items():
         notes = submission.lab_notes.setdefault(stage, [])
         try:
             submission.labs[stage] = _take_lab(stage, folders, tree, skeletons[stage], notes)
+            _check_version(submission, stage, skeletons[stage])
         except Unreadable as error:
             submission.lab_problems[stage] = f"{submission.source} {error}."
     for name in filter(DOCUMENT.search, [*tree.files, *tree.too_large]):

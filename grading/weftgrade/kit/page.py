@@ -127,7 +127,8 @@ def _answer(row: Row, number: str, text: str) -> Markup:
 def _questions(lab: LabResults) -> Markup:
     asked = lab.questions or "Written answers"  # which results of format 1 may lack
     written = [(row, answers(asked, row.counted.answers)) for row in lab.rows if row.counted]
-    model, parts = model_answers(Stage(lab.stage), asked), []
+    model = {} if lab.is_of_earlier_tasks else model_answers(Stage(lab.stage), asked)
+    parts = []
     for question in questions(asked):
         number = question.number
         given = [_answer(row, number, texts[number]) for row, texts in written if texts[number]]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..course.stages import Stage
+from ..course.versions import changes_of
 from ..tools import Fault
 from .files import from_document, replace_file, to_document
 from .lms.labels import Label
@@ -59,6 +60,7 @@ class Entry:
     matched: list[str] = field(default_factory=list)  # the students whom its name or id gave
     is_withdrawn: bool = False  # gone from that folder
     is_off_topic: bool = False  # readable, and with no code of this lab
+    is_other_version: bool = False  # it cannot meet the tests that these results are of
     grading_notes: list[str] = field(default_factory=list)
     model_answers: list[str] = field(default_factory=list)  # the questions that it has them for
 
@@ -120,6 +122,7 @@ class Row:
             remarks.append(f"duplicate: {listed}. Put the one that counts under file in marks.csv.")
         if self.others:
             remarks.append(f"other attempts, not counted: {', '.join(map(str, self.others))}.")
+        remarks += [entry.problem for entry in self.others if entry.is_other_version]
         if any(entry.is_reference for entry in self.entries):
             remarks.append("same as the reference, apart from comments and spacing.")
         if copied := self.counted.model_answers if self.counted else []:
@@ -142,6 +145,11 @@ class LabResults:
     options: dict[str, str] = field(default_factory=dict)
     copies: dict[str, str] = field(default_factory=dict)  # in the store, of what the options name
     format: int = FORMAT
+
+    @property
+    def is_of_earlier_tasks(self) -> bool:
+        """Then this version can neither check these scores nor add to them."""
+        return bool(changes_of(Stage(self.stage), since=self.course_version))
 
     @property
     def out_of(self) -> float:

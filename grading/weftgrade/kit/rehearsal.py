@@ -45,16 +45,17 @@ def _say_what_differs(settings: Settings, originals: Originals) -> None:
         )
 
 
-def _options(settings: Settings, originals: Originals) -> list[str]:
+def _options(originals: Originals) -> list[str]:
     options = {name: option(name) for name in PASSED_OPTIONS}
     if "/" in options["VALGRIND"]:
         options["VALGRIND"] = os.path.abspath(options["VALGRIND"])
-    options["LAB"] = settings.stage.lab if settings.stage else ""
     options["BASE"] = "solution" if any(map(originals.has_reference, all_stages())) else ""
     return [f"{name}={value}" for name, value in options.items() if value]
 
 
-def rehearse(settings: Settings, originals: Originals, work: dict[Stage, Files]) -> int:
+def rehearse(
+    settings: Settings, originals: Originals, work: dict[Stage, Files], stages: list[Stage]
+) -> int:
     """Returns 0 if grading finished. The copy shares the build folder, and so its objects."""
     files = {name: text for name, text in originals.files.items() if "/skeleton/" not in name}
     for stage, each in work.items():
@@ -67,7 +68,8 @@ def rehearse(settings: Settings, originals: Originals, work: dict[Stage, Files])
         for name in files:  # so that only a file's content makes an object out of date
             os.utime(copy / name, (LONG_AGO, LONG_AGO))
         (copy / "build").symlink_to(settings.build.resolve())
-        command = ["make", "grade", *_options(settings, originals)]
-        status = subprocess.call(command, cwd=copy, env=environment)
+        labs = [""] if stages == all_stages() and not settings.stage else [s.lab for s in stages]
+        commands = (["make", "grade", f"LAB={lab}", *_options(originals)] for lab in labs)
+        status = max(subprocess.call(command, cwd=copy, env=environment) for command in commands)
     _say_what_differs(settings, originals)
     return status

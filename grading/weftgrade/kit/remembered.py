@@ -15,6 +15,7 @@ from .tables import read_bytes, to_csv
 
 PATHS = ["ROSTER", "HIDDEN", "POINTS"]
 REMEMBERED = [*PATHS, "ENCODING", "COLUMN", "DEADLINE", "PENALTY", "TSAN", "TIMEOUT_SCALE"]
+OF_THE_TESTS = ["HIDDEN", "POINTS", "TSAN", "TIMEOUT_SCALE"]
 NONE = "none"
 
 

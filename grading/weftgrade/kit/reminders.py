@@ -1,11 +1,13 @@
 """What would cost a student points that the tests on their own machine do not show."""
 
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..course.answers import answers
 from ..course.skeleton import ANSWER_PROMPT
-from ..course.stages import Stage
+from ..course.stages import Stage, c_files
+from ..course.versions import changes_of
 from ..reports.console import print_note
 from ..terminal import YELLOW, paint, printable
 from .files import replace_folder, text_of
@@ -31,6 +33,26 @@ def name_changed_files(originals: Originals, build: Path, consequence: str) -> N
         replace_folder(folder, lost)
         print("This brings the originals back, and keeps each of your versions as NAME.~1~:")
         print(f"  cp -r --backup=numbered {shlex.quote(str(folder))}/. .")
+
+
+def name_earlier_work(stages: Iterable[Stage]) -> None:
+    """`make update` and `git pull` keep a student's files, also where their tasks have changed."""
+    versions = []
+    for stage in stages:
+        work = {path.name: path.read_bytes() for path in c_files(stage.path / "skeleton", "*.[ch]")}
+        for change in changes_of(stage):
+            if leftovers := ", ".join(change.leftovers(work)):
+                print_note(f"{change} These in its skeleton/ are for {change.before}: {leftovers}.")
+                versions.append(change.before)
+    if versions:
+        print_note(
+            "Such work may fail here though it is right, and so may the labs that are built on it."
+            f" If your term began with Weft {versions[0]}, finish it there: copy the files that you"
+            " wrote into a fresh copy of that handout, or in git go back to before the pull."
+            " Otherwise read the lab's README.md again, and move your code into the new stubs"
+            " (`make update` leaves them as NAME.new). Take files that no task has now out of"
+            " skeleton/."
+        )
 
 
 def name_blank_answers(originals: Originals, written: dict[Stage, bytes]) -> None:

@@ -70,8 +70,10 @@ def reproduce(settings: Settings) -> int:
         )
     stage, row = Stage(labs[0].stage), _row_of(labs[0], option("STUDENT"))
     entry = row.counted or next((each for each in row.entries if each.work), None)
-    if not entry or not entry.work:
+    if not entry or not entry.work or entry.is_other_version:
         raise Fault(printable(f"{row.student.id} has no work to run: {' '.join(row.remarks)}"))
+    if labs[0].is_of_earlier_tasks:
+        raise Fault(f"The tasks of {stage.name} have changed. Use Weft {labs[0].course_version}.")
     contents.require_references([*stage.earlier(), stage])
     options = LabOptions(stage, labs[0], store, rereads=False)
     options.take_given(["HIDDEN"])  # which results of format 1 do not remember

@@ -16,7 +16,7 @@ from .archives import LARGEST_FILE
 from .files import Files, replace_file, to_document
 from .originals import Originals, originals
 from .rehearsal import rehearse
-from .reminders import name_blank_answers, name_changed_files
+from .reminders import name_blank_answers, name_changed_files, name_earlier_work
 
 REMEMBERED_ID = Path(".student-id")
 
@@ -68,7 +68,7 @@ def _pack(settings: Settings, path: Path, student: str) -> int:
     return len(files)
 
 
-def _read_back(settings: Settings, path: Path, course: Originals) -> dict[Stage, Files]:
+def _read_back(settings: Settings, path: Path, course: Originals) -> intake.Submission:
     """What the instructor will find in the archive."""
     skeletons = {stage: course.skeleton(stage) for stage in all_stages()}
     taken = intake.take_in(path, skeletons, settings.stage)
@@ -78,18 +78,30 @@ def _read_back(settings: Settings, path: Path, course: Originals) -> dict[Stage,
         if stage not in taken.labs:
             problem = taken.problem or taken.lab_problems.get(stage) or "Its files are not there."
             raise Fault(f"Your instructor could not grade {stage.name}. {problem}")
-    return taken.labs
+    return taken
 
 
 def _grade(settings: Settings, path: Path) -> int:
     course = originals()
-    handed_in = _read_back(settings, path, course)
-    others = {stage: _files_of(stage) for stage in all_stages() if stage not in handed_in}
-    print(f"Grading {path}" + f" on the course files of {course.source}" * bool(course.source))
-    status = rehearse(settings, course, others | handed_in)
-    name_changed_files(course, settings.build, "They are not handed in, and were not used above.")
-    name_blank_answers(course, {s: work.get(intake.ANSWERS, b"") for s, work in handed_in.items()})
-    return status
+    taken = _read_back(settings, path, course)
+    work = {stage: taken.labs.get(stage) or _files_of(stage) for stage in all_stages()}
+    status = 0
+    if current := [stage for stage in settings.stages if stage not in taken.outdated]:
+        print(f"Grading {path}" + f" on the course files of {course.source}" * bool(course.source))
+        status = rehearse(settings, course, work, current)
+        name_changed_files(
+            course, settings.build, "They are not handed in, and were not used above."
+        )
+        name_blank_answers(course, {s: work[s].get(intake.ANSWERS, b"") for s in current})
+        if status == 0:
+            print(
+                "\nThe score is for the visible tests. Your written answers are marked separately."
+            )
+    else:
+        name_earlier_work(settings.stages)
+    for remark in taken.outdated.values():
+        print_note(remark)
+    return status or int(bool(taken.outdated))
 
 
 def submit(settings: Settings) -> int:
@@ -102,4 +114,3 @@ def submit(settings: Settings) -> int:
         return _grade(settings, path)
     finally:
         print(f"\nHand in {path}: {count} files of {', '.join(s.name for s in settings.stages)}.")
-        print("The score is for the visible tests. Your written answers are marked separately.")

@@ -4,13 +4,15 @@ import re
 from itertools import count
 from pathlib import Path
 
-from ..course.stages import Stage
+from ..course.stages import Stage, all_stages
+from ..course.versions import release_of
 from ..settings import Settings
 from ..tools import Fault
 from . import handout
 from .archives import LARGEST_READ, Unreadable, read_tree
 from .files import Files, digest, path_option, replace_file
 from .handout import MANIFEST, Manifest
+from .reminders import name_earlier_work
 
 
 def _read_handout(path: Path) -> tuple[Manifest, Files]:
@@ -26,10 +28,6 @@ def _read_handout(path: Path) -> tuple[Manifest, Files]:
         if top + name not in packed or digest(packed[top + name]) != expected:
             raise Fault(f"{path} is damaged: {name} is not as it was handed out.")
     return manifest, {name: packed[top + name] for name in [*manifest.digests, MANIFEST]}
-
-
-def _release(manifest: Manifest) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", manifest.version.partition("+")[0])]
 
 
 def _has_digest(path: Path, expected: str | None) -> bool:
@@ -94,7 +92,7 @@ def update(settings: Settings) -> int:
     if not path:
         raise Fault("Name the newer handout: make update HANDOUT=handout.tar.gz")
     new, files = _read_handout(path)
-    if _release(new) < _release(old):
+    if release_of(new.version) < release_of(old.version):
         raise Fault(f"{path} is version {new.version}, which is older than your {old.version}.")
 
     names = sorted({*old.digests, *new.digests})
@@ -104,4 +102,5 @@ def update(settings: Settings) -> int:
     )  # last, so that an interrupted run can be repeated
     _report({name: what for name, what in changes.items() if what})
     print(f"You {'already ' * (new == old)}have version {new.version}. No edited file was touched.")
+    name_earlier_work(all_stages())
     return 0

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..building.builder import Builder
-from ..course.skeleton import COMMENT, fresh_skeleton, marked_tasks, task_regions
+from ..course.skeleton import COMMENT, fresh_skeleton, generate, marked_tasks, task_regions
 from ..course.stages import Stage, c_files, task_order
+from ..course.versions import changes_of, names_in
 from ..mutation.mutant import LEAST, BadMutant, mutants_of
 from ..running.test_program import list_cases
 from ..settings import Settings
@@ -75,11 +76,24 @@ def _mutant_problems(stage: Stage) -> Iterator[str]:
             yield f"{mutant}: {problem}"
 
 
+def _version_problems(stage: Stage) -> Iterator[str]:
+    stubs, solved = (
+        {name for file, content in files.items() for name in names_in(file, content)}
+        for files in (generate(stage), generate(stage, marked_tasks(stage)))
+    )
+    for change in changes_of(stage):
+        for name in sorted(solved.intersection(change.retired.split())):
+            yield f"course/versions.py takes {name} for a sign of work for {change.before}"
+        for name in sorted(set(change.added.split()) - stubs):
+            yield f"course/versions.py expects {name} in the stubs"
+
+
 def problems(settings: Settings, stage: Stage) -> Iterator[str]:
     yield from _skeleton_problems(settings, stage)
     yield from _outside(len(marked_tasks(stage)), TASKS, "tasks")
     yield from _outside(student_lines(stage), STUDENT_LINES, "lines for students to write")
     yield from _test_problems(settings, stage)
+    yield from _version_problems(stage)
     if (stage.path / "mutants").is_dir():
         yield from _mutant_problems(stage)
 
