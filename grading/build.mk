@@ -119,7 +119,7 @@ demo-program: $(call objects_of,$(DEMO_PROGRAM_SOURCES))
 
 TEST_FILES := $(if $(IS_EXPLORED),*explore_*.c stand_ins.c,*.c)
 # These earn no points, and would double the time that the last two stages take to compile.
-UNGRADED_TESTS = $(if $(GRADED_ONLY),$(STAGE)/tests/given_%.c $(STAGE)/tests/parity_%.c)
+UNGRADED_TESTS = $(if $(GRADED_ONLY),$(STAGE)/tests/given_%.c)
 
 # What the front end needs to know to build one stage, as key=value lines.
 plan:

@@ -4,7 +4,7 @@
 
 #include "call.h"
 
-#include "parity_case.h"
+#include "given_parity_case.h"
 
 // A test whose body is the first task of one worker.
 #define TASK_TEST(name)                    \

@@ -1,5 +1,5 @@
 // The descriptors that the differential tests work on.
-#include "parity_case.h"
+#include "given_parity_case.h"
 
 #include <netinet/tcp.h>
 #include <pthread.h>

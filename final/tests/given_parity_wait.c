@@ -1,5 +1,5 @@
 // Sleeping, poll, select and epoll.
-#include "parity_case.h"
+#include "given_parity_case.h"
 
 #include <sys/epoll.h>
 #include <sys/select.h>

@@ -1,4 +1,4 @@
-#include "parity_case.h"
+#include "given_parity_case.h"
 
 #include <pthread.h>
 

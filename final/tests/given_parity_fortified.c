@@ -5,7 +5,7 @@
 #endif
 #define _FILE_OFFSET_BITS 64
 
-#include "parity_case.h"
+#include "given_parity_case.h"
 
 #include <sys/sendfile.h>
 

@@ -104,7 +104,7 @@ enum {
     TIMEOUT_AT_LEAST_MS = 19
 };
 
-// ---- Descriptors (parity_channels.c). Each is closed when the case ends. ----
+// ---- Descriptors (given_parity_channels.c). Each is closed when the case ends. ----
 
 int parity_keep(int fd);
 void parity_close_kept(void);

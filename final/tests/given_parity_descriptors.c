@@ -1,5 +1,5 @@
 // Descriptors that are copied, passed on, and replaced behind the hooks' back.
-#include "parity_case.h"
+#include "given_parity_case.h"
 
 #include <dirent.h>
 #include <pthread.h>

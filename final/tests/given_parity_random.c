@@ -1,6 +1,6 @@
 // Seeded random operations on one channel. A model of how much it holds says when a call has to
 // wait; a peer then supplies what it waits for. Every result is observed.
-#include "parity_case.h"
+#include "given_parity_case.h"
 
 #include <sys/select.h>
 

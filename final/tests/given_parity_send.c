@@ -1,5 +1,5 @@
 // Writing and sending.
-#include "parity_case.h"
+#include "given_parity_case.h"
 
 #include <sys/sendfile.h>
 #include <sys/un.h>

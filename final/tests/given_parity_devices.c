@@ -1,5 +1,5 @@
 // Terminals, FIFOs, files, and the descriptors that stand for events.
-#include "parity_case.h"
+#include "given_parity_case.h"
 
 #include <sys/eventfd.h>
 #include <sys/inotify.h>

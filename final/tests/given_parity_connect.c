@@ -1,5 +1,5 @@
 // Making connections.
-#include "parity_case.h"
+#include "given_parity_case.h"
 
 #include <pthread.h>
 

@@ -1,5 +1,5 @@
 // Reading and receiving.
-#include "parity_case.h"
+#include "given_parity_case.h"
 
 static char text[64];
 
