@@ -205,7 +205,7 @@ class HandoutTest(unittest.TestCase):
             git(folder, "commit", "--quiet", "--no-gpg-sign", "--message=Work")
 
         origin = self.course.outside / "origin"
-        skipped = shutil.ignore_patterns("build", "course", "__pycache__")
+        skipped = shutil.ignore_patterns("build", "__pycache__")
         shutil.copytree(self.course.root, origin, ignore=skipped)
         write(origin, {".gitignore": "build/\n"})
         git(origin, "init", "--quiet")
