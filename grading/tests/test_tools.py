@@ -100,7 +100,7 @@ class Doctor(unittest.TestCase):
     def setUpClass(cls):
         with tempfile.TemporaryDirectory() as source:
             for name in ("grading", "lab1-thread", "lab2-fiber"):
-                ignore = shutil.ignore_patterns("solution", "mutants", "course")
+                ignore = shutil.ignore_patterns("solution", "mutants")
                 shutil.copytree(TOP / name, Path(source, name), ignore=ignore)
             shutil.copy(TOP / "Makefile", source)
             cls.course = Checkout(source)
