@@ -134,10 +134,11 @@ GRADED_TEST(wakes_cross_threads_while_stop_waits, "3.6", 1,
             "A woken task goes to its own worker, which may be asleep. Parked is not drained.")
 {
     scheduler = threads_only(2);
-    CHECK_OK(weft_scheduler_submit(scheduler, 1, prepare_and_park, &(int){7}));
+    int result = 7;
+    CHECK_OK(weft_scheduler_submit(scheduler, 1, prepare_and_park, &result));
     WAIT_UNTIL(is_prepared);
     weft_thread *stopper = begin_stop(scheduler);
-    wake_with(&(int){7});
+    wake_with(&result);
     CHECK_OK(weft_thread_join(stopper));
     weft_scheduler_destroy(scheduler);
 }

@@ -226,11 +226,11 @@ void trace_write_story(char *text, size_t capacity);
     __asm__(".weak " #name "\n.type " #name ", %function\n.set " #name ", __interceptor_" #name); \
     type __interceptor_##name(__VA_ARGS__)
 
-#define REAL(name)                                                                  \
-    ({                                                                              \
-        static struct libc_function real                                            \
-            __attribute__((section("explorer_libc"), aligned(8))) = {#name, NULL};  \
-        (__typeof__(&name))(real.address ? real.address : explorer_look_up(&real)); \
+#define REAL(name)                                                                       \
+    ({                                                                                   \
+        static struct libc_function real                                                 \
+            __attribute__((used, section("explorer_libc"), aligned(8))) = {#name, NULL}; \
+        (__typeof__(&name))(real.address ? real.address : explorer_look_up(&real));      \
     })
 
 struct libc_function {
