@@ -42,7 +42,7 @@ is_test = $(or $(findstring /tests/,$1),$(filter test_%,$(notdir $1)))
 stage_seen_by = $(if $(filter $(HARNESS_FIBERS),$1),$(lastword $(STAGES)),$(call stage_of_file,$1))
 source_includes = $(call stage_includes,$(call stage_seen_by,$1)) $(if $(call is_test,$1), \
     -Igrading/harness $(patsubst %,-I%/tests,$(call stages_through,$(call stage_of_file,$1)))) \
-    $(if $(findstring /skeleton/,$1),-include grading/scratch_main.h) $(call blocking_locks,$1)
+    $(if $(findstring /skeleton/,$(filter %.c,$1)),-include grading/scratch_main.h) $(call blocking_locks,$1)
 
 # A later lab may guard its run queue or timers with a pthread lock. The final stage's hooks must not
 # switch tasks there, so those calls go through lab1-thread/given/blocking_locks.c.
@@ -117,18 +117,20 @@ demo-program: $(call objects_of,$(DEMO_PROGRAM_SOURCES))
 	@mkdir -p $(dir $(DEMO))
 	$(Q)$(LINK) $^ -ldl $(LDLIBS) -o $(DEMO)
 
-TEST_FILES := $(if $(IS_EXPLORED),*explore_*.c stand_ins.c,*.c)
+TEST_SOURCES = $(if $(IS_EXPLORED),$(call files,$(STAGE)/tests,*explore_*.c) \
+    $(call files,$(STAGE)/tests,stand_ins.c),$(call sources_in,$(STAGE)/tests))
 # These earn no points, and would double the time that the last two stages take to compile.
 UNGRADED_TESTS = $(if $(GRADED_ONLY),$(STAGE)/tests/given_%.c)
 
 # What the front end needs to know to build one stage, as key=value lines.
 plan:
 	$(info objects=$(OBJ))
+	$(info cpu=$(ARCH))
 	$(info contexts=$(call stage_contexts,$(STAGE)))
 	$(info library=$(call library_sources,$(STAGE),$(FROM)))
 	$(info added=$(call added_among,$(call library_sources,$(STAGE),$(FROM))))
 	$(info harness=$(HARNESS_SOURCES) $(if $(IS_EXPLORED),$(EXPLORER_SOURCES)))
-	$(info tests=$(filter-out $(UNGRADED_TESTS),$(foreach p,$(TEST_FILES),$(call files,$(STAGE)/tests,$p))))
+	$(info tests=$(filter-out $(UNGRADED_TESTS),$(TEST_SOURCES)))
 	$(info own_tests=$(call files,$(STAGE)/$(FROM),test_*.c))
 	$(info compile=$(CC) $(ALL_CFLAGS) $(call stage_includes,$(STAGE)))
 	$(info link=$(LINK) $(link_$(VARIANT)))

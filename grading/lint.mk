@@ -1,6 +1,6 @@
 # `make lint` and `make format`.
 
-c_in = $(wildcard $(foreach folder,$1,$(STAGES:=/$(folder)/*.c)))
+c_in = $(call for_this_cpu,$(wildcard $(foreach folder,$1,$(STAGES:=/$(folder)/*.c))))
 TIDIED := $(call c_in,given given/* solution demo examples soak) $(HARNESS_SOURCES) $(EXPLORER_SOURCES)
 COMPILED := $(TIDIED) $(call c_in,skeleton tests tests/doctor)
 # skeleton/ is left out: it is generated, and then it is the student's.

@@ -26,12 +26,32 @@ files = $(foreach f,$(sort $(filter $1/%$(suffix $2),$(wildcard $1/$2))), \
 added_among = $(strip $(foreach f,$1,$(if $(findstring /skeleton/,$f), \
     $(if $(findstring "$(notdir $f)",$(file <$(dir $f)../.skeleton.json)),,$f))))
 
-# $(call stage_sources,STAGE,TREE): one stage's share of the library, without the two things of
-# which a program links exactly one: a context back end and a defaults.c.
-stage_sources = $(filter-out $1/given/defaults.c $1/given/context_%.S \
-        $1/$2/context_ucontext.c $1/$2/test_%.c, \
-    $(call files,$1/given,*.c) $(call files,$1/given,*/*.c) $(call files,$1/given,*.S) \
-    $(call files,$1/$2,*.c))
+# A file with a name such as context_x86_64.S is only for that CPU.
+CPUS := x86_64 aarch64
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+files_for = $(foreach cpu,$1,%_$(cpu).c %_$(cpu).S)
+for_this_cpu = $(filter-out $(call files_for,$(filter-out $(ARCH),$(CPUS))),$1)
+
+# $(call sources_in,DIR): its C and assembly files.
+sources_in = $(call for_this_cpu,$(call files,$1,*.c) $(call files,$1,*.S))
+
+# The stage that has the context switch. Its files for one CPU are the assembly back end.
+CONTEXT_STAGE := $(firstword $(subst /, ,$(wildcard $(STAGES:=/given/context*))))
+CONTEXTS := ucontext $(if $(filter $(CPUS),$(ARCH)),assembly)
+back_end_ucontext := $(CONTEXT_STAGE)/%/context_ucontext.c
+back_end_assembly := $(addprefix $(CONTEXT_STAGE)/,$(call files_for,$(ARCH)))
+
+# $(call stage_contexts,STAGE): the back ends that a stage is tested on.
+stage_contexts = $(if $(filter $(CONTEXT_STAGE),$(call stages_through,$1)), \
+    $(if $(filter $(CONTEXT_STAGE),$1),$(CONTEXTS),$(lastword $(CONTEXTS))))
+
+# $(call other_back_ends,STAGE): the files that the stage's programs are linked without.
+other_back_ends = $(foreach c,$(filter-out \
+    $(or $(CONTEXT),$(firstword $(call stage_contexts,$1))),$(CONTEXTS)),$(back_end_$c))
+
+# $(call stage_sources,STAGE,TREE): one stage's share of the library, with every back end.
+stage_sources = $(filter-out $1/given/defaults.c $1/$2/test_%.c, \
+    $(call sources_in,$1/given) $(call files,$1/given,*/*.c) $(call sources_in,$1/$2))
 
 STAGES_WITH_REFERENCE := $(patsubst %/solution,%,$(wildcard $(STAGES:=/solution)))
 
@@ -40,21 +60,8 @@ STAGES_WITH_REFERENCE := $(patsubst %/solution,%,$(wildcard $(STAGES:=/solution)
 tree_of = $(if $(filter-out $2,$(filter $1,$(STAND_INS) \
     $(if $(filter solution,$(BASE)),$(STAGES_WITH_REFERENCE)))),solution,$3)
 
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
-CONTEXT_STAGE := $(firstword $(subst /, ,$(wildcard $(STAGES:=/given/context_*.S))))
-CONTEXT_ASSEMBLY := $(wildcard $(CONTEXT_STAGE)/given/context_$(ARCH).S)
-
-# $(call stage_contexts,STAGE): the back ends that a stage is tested on; its demo uses the first.
-stage_contexts = $(if $(filter $(CONTEXT_STAGE),$(call stages_through,$1)),$(or $(CONTEXT),$(strip \
-    $(if $(CONTEXT_ASSEMBLY),$(if $(filter $(CONTEXT_STAGE),$1),ucontext) assembly,ucontext))))
-
-context_source = $(foreach c,$(firstword $(call stage_contexts,$1)),$(if $(filter assembly,$c), \
-    $(CONTEXT_ASSEMBLY), \
-    $(wildcard $(CONTEXT_STAGE)/$(call tree_of,$(CONTEXT_STAGE),$1,$2)/context_ucontext.c)))
-
 # $(call library_sources,STAGE,TREE): the whole library as it stands at the end of STAGE.
 # LEFT_OUT lists the backup copies and scratch programs that strays.sh has found.
-library_sources = $(filter-out $(LEFT_OUT), \
+library_sources = $(filter-out $(LEFT_OUT) $(call other_back_ends,$1), \
     $(foreach s,$(call stages_through,$1),$(call stage_sources,$s,$(call tree_of,$s,$1,$2))) \
-    $(call context_source,$1,$2) \
     $(lastword $(wildcard $(addsuffix /given/defaults.c,$(call stages_through,$1)))))

@@ -60,7 +60,7 @@ function clash_of(file,    names, count, others, i, j) {
 }
 
 function stem(file) {
-    gsub(/^.*\/|\.c$/, "", file)
+    gsub(/^.*\/|\.[cS]$/, "", file)
     return file
 }
 

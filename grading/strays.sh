@@ -14,7 +14,7 @@ folders=$(printf '%s\n' "$@" | sed -n 's,/skeleton/.*,/skeleton,p' | sort -u)
 [ -n "$folders" ] || exit 0
 
 for folder in $folders; do
-    for path in "$folder"/*.c; do
+    for path in "$folder"/*.[cS]; do
         case $path in
         *[!A-Za-z0-9_./-]*)
             printf '%s\n' "$@" | grep -qxF -e "$path" || [ ! -f "$path" ] ||
@@ -37,7 +37,7 @@ for source; do
         case " $added " in
         *" $source "*)
             echo "$source"
-            error=$(sed -n '/error/{p;q;}' "$object.log")
+            error=$(sed -n '/[Ee]rror/{p;q;}' "$object.log")
             printf '%s is left out: it does not compile (%s).\n' "$source" "$error" >&2
             ;;
         *) broken="$broken $source" ;;
@@ -51,7 +51,8 @@ done
     # A backup must not quietly stand in for a file that does not compile, so that file's
     # functions are read from its text.
     for source in $broken; do
-        sed -En '/^static|;\s*$/!s/^\w[^(]*\b(\w+)\(.*/\1/p' "$source" |
+        sed -En -e 's/^\w*function (\w+)\s*$/\1/p' \
+            -e '/^static|;\s*$/!s/^\w[^(]*\b(\w+)\(.*/\1/p' "$source" |
             while read -r name; do echo "$objects/${source%.*}.o: $name T"; done
     done
     nm --print-file-name --portability --extern-only $compiled 2>/dev/null

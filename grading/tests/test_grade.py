@@ -51,13 +51,16 @@ class Scores(CheckoutTest):
     def test_grade_works_inside_a_stage(self):
         self.assertIn("Score: 0/100", self.course.succeed("-C", "lab1-box", "grade"))
 
-    def test_a_test_must_pass_on_both_back_ends(self):
+    def test_a_graded_test_runs_on_one_back_end_and_an_own_test_on_both(self):
         self.course.solve("lab2-label")
         self.course.edit("lab2-label/skeleton/label.c", "number, 1", "number, label_back_end() - 1")
+        own = '#include "harness.h"\n#include <weft/label.h>\n'
+        own += "TEST(mine) { CHECK_EQ(label_next(1), 2); }"
+        self.course.append("lab2-label/skeleton/test_mine.c", own)
         self.assertIn("only on the assembly back end", self.course.quick_grade("LAB=2"))
-        self.assertEqual(self.course.score, 40)
-        self.course.quick_grade("LAB=2", "CONTEXT=ucontext")
         self.assertEqual(self.course.score, 100)
+        self.course.quick_grade("LAB=2", "CONTEXT=assembly")
+        self.assertEqual(self.course.score, 40)
         self.course.edit("lab2-label/skeleton/label.c", "- 1", "+ 1")
         self.assertIn("on both back ends", self.course.quick_grade("LAB=2"))
 

@@ -1,5 +1,5 @@
-/* The context switch. One back end is linked: context_ucontext.c, which you write, or the assembly
- * for this processor.
+/* The context switch. You write two back ends, and a program is linked with one: ucontext
+ * (task 2.1), or the assembly for its CPU (tasks 2.7 and 2.8).
  *
  * A suspended context keeps its registers on its own stack, so all that must be remembered about it
  * is where they are. */

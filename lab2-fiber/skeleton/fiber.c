@@ -53,5 +53,5 @@ size_t weft_fiber_count(void)
 /* Makes a finished fiber of this thread like new, on the stack that it has. */
 int weft_fiber_reset(weft_fiber *fiber, weft_fn fn, void *arg)
 {
-    WEFT_TODO("2.7", fiber, fn, arg);
+    WEFT_TODO("2.6", fiber, fn, arg);
 }

@@ -1,4 +1,5 @@
-/* Your own tests, which run on both back ends. This one passes once task 2.5 is done. */
+/* Your own tests, which run on both back ends, once you have written the second.
+ * This one passes once task 2.5 is done. */
 #include <weft/fiber.h>
 
 #include "harness.h"

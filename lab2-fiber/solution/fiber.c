@@ -116,7 +116,7 @@ size_t weft_fiber_count(void)
 /* Makes a finished fiber of this thread like new, on the stack that it has. */
 int weft_fiber_reset(weft_fiber *fiber, weft_fn fn, void *arg)
 {
-    // BEGIN TASK 2.7
+    // BEGIN TASK 2.6
     if (!fiber || !fn)
         return -EINVAL;
     if (fiber->owner != weft_fiber_main()->id)

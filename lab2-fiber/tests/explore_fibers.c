@@ -1,4 +1,4 @@
-/* Tasks 2.1 to 2.7 on several threads at once. A fiber stays on its thread, so nearly all that can
+/* Tasks 2.1 to 2.6 on several threads at once. A fiber stays on its thread, so nearly all that can
  * go wrong is a variable that should be each thread's own. The explorer reports it as a race. */
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -312,7 +312,7 @@ static void watch_the_count(void *unused)
     CHECK_EQ(weft_fiber_count(), 1);
 }
 
-GRADED_EXPLORED_TEST(reset_leaves_other_threads_alone, "2.7", 1,
+GRADED_EXPLORED_TEST(reset_leaves_other_threads_alone, "2.6", 1,
                      "Other threads read the owner and the count at any moment, so reset changes "
                      "neither. Check the owner first. Where does the new id come from?")
 {

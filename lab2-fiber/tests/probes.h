@@ -25,6 +25,9 @@ void check_alignment(void);
 /* Checks both what fegetround says and how a division is really rounded. */
 void check_rounding(int mode);
 
+/* Calls function() many times, while signal handlers overwrite what is below the stack pointer. */
+void repeat_under_signals(void (*function)(void));
+
 /* Runs function(arg) on a new thread, and waits for that to end. */
 void on_another_thread(void (*function)(void *), void *arg);
 

@@ -17,7 +17,7 @@ static void look_at_main(void *id)
     CHECK_EQ(count_allocs(), allocations);
 }
 
-GRADED_TEST(each_thread_has_a_main_fiber, "2.4", 3,
+GRADED_TEST(each_thread_has_a_main_fiber, "2.4", 2,
             "It is set up once for each thread, by whichever call comes first, without allocating.")
 {
     uint64_t ids[3];
@@ -38,7 +38,7 @@ static void check_name_is_kept(const char *name)
     weft_fiber_destroy(fiber);
 }
 
-GRADED_TEST(new_fiber_is_ready, "2.4", 3,
+GRADED_TEST(new_fiber_is_ready, "2.4", 2,
             "Create copies the name, cut to fit, rounds the stack's size, and runs nothing.")
 {
     char name[] = "abcdefghijklmnopqrstuvwxyz0123456789";
@@ -101,7 +101,7 @@ static void create_and_destroy(void *count_before)
     weft_fiber_destroy(fiber);
 }
 
-GRADED_TEST(fibers_are_counted_and_freed, "2.4", 3,
+GRADED_TEST(fibers_are_counted_and_freed, "2.4", 2,
             "There is one count for the process, and any thread may destroy a fiber, whose stack "
             "goes back to the pool.")
 {
@@ -136,7 +136,7 @@ GRADED_TEST(init_accepts_memory_full_of_rubbish, "2.4", 2,
     CHECK_EQ(weft_fiber_count(), 0);
 }
 
-GRADED_TEST(create_fails_cleanly, "2.4", 3,
+GRADED_TEST(create_fails_cleanly, "2.4", 2,
             "After a failure *out is untouched, the count is unchanged, and nothing is allocated.")
 {
     weft_fiber *const untouched = (weft_fiber *)trail();
@@ -171,7 +171,7 @@ static void destroy_from_elsewhere(void *fiber)
     on_another_thread(destroy, fiber);
 }
 
-GRADED_TEST(destroying_a_running_fiber_aborts, "2.4", 2,
+GRADED_TEST(destroying_a_running_fiber_aborts, "2.4", 1,
             "Call weft__panic, with the fiber's name and the word \"running\". Lab 3 calls "
             "weft__fiber_fini directly. The state decides, whoever asks.")
 {

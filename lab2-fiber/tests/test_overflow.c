@@ -52,7 +52,7 @@ static void check_dies_of_overflow(weft_fn function)
     CHECK_EQ(child.signal, SIGSEGV);
 }
 
-GRADED_TEST(overflow_names_the_fiber, "2.5", 3,
+GRADED_TEST(overflow_names_the_fiber, "2.5", 2,
             "The given handler needs the stack from weft__fiber_attach_stack, and every switch "
             "made by weft__fiber_switch.")
 {

@@ -52,7 +52,7 @@ static void check_sizes_with_large_pages(void *unused)
     check_sizes();
 }
 
-GRADED_TEST(stack_sizes_are_rounded, "2.2", 3,
+GRADED_TEST(stack_sizes_are_rounded, "2.2", 2,
             "Ask weft__page_size(): on some machines a page is 64 KiB. What does rounding up do to "
             "a size near SIZE_MAX?")
 {
@@ -86,7 +86,7 @@ GRADED_TEST(stack_sits_above_its_guard, "2.2", 3,
     check_mapping(21 * weft__page_size());
 }
 
-GRADED_TEST(stack_is_committed_lazily, "2.2", 2, "A page costs memory once anything writes to it.")
+GRADED_TEST(stack_is_committed_lazily, "2.2", 1, "A page costs memory once anything writes to it.")
 {
     weft__stack stack;
     CHECK_OK(weft__stack_map(&stack, 1024 * KIB));
@@ -94,7 +94,7 @@ GRADED_TEST(stack_is_committed_lazily, "2.2", 2, "A page costs memory once anyth
     weft__stack_unmap(&stack);
 }
 
-GRADED_TEST(stack_never_goes_without_its_guard, "2.2", 3,
+GRADED_TEST(stack_never_goes_without_its_guard, "2.2", 2,
             "Both the mapping and the guard can fail. Say so, and leave nothing mapped.")
 {
     weft__stack stack;

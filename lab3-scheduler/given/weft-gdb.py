@@ -48,7 +48,7 @@ class Processor(NamedTuple):
     pc: str
     sp: str
     frame_pointer: str
-    assembly: Layout  # see lab 2's context_*.S
+    assembly: Layout  # see lab 2's given/frame_*.h
     ucontext: Layout  # see <sys/ucontext.h>
 
 

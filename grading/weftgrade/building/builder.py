@@ -2,11 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .. import tools
+from ..course.cpus import cpu_of
 from ..course.stages import Stage
 from ..settings import Settings
 from ..tools import Fault
@@ -22,6 +23,7 @@ class Plan:
     """What the make rules say goes into a stage's programs."""
 
     objects: Path
+    cpu: str
     contexts: list[str]
     library: list[Path]
     added: list[Path]  # to a skeleton/, by the student
@@ -41,13 +43,31 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class BackEnds:
+    """Which context switch each test runs on, in the stage that has several."""
+
+    owners: Mapping[str, str] = field(default_factory=dict)  # by the task that writes it
+    for_other_tasks: str = ""
+    for_ungraded: str = ""  # empty for every one
+
+    def has(self, context: str, task: str) -> bool:
+        wanted = self.owners.get(task, self.for_other_tasks) if task else self.for_ungraded
+        return wanted in ("", context)
+
+
+@dataclass(frozen=True)
 class Program:
     path: Path
     context: str  # named only where the stage is tested on several
+    back_ends: BackEnds = field(default=BackEnds(), compare=False)
+
+    def runs(self, task: str) -> bool:
+        return self.back_ends.has(self.context, task)
 
 
 @dataclass
 class Build:
+    cpu: str
     graders: list[Program] = field(default_factory=list)
     own_tests: list[Program] = field(default_factory=list)
     errors: dict[Path, str] = field(default_factory=dict)
@@ -79,6 +99,7 @@ class Builder:
         if aside:
             self.folder /= "aside"
         self.plans: dict[str, Plan] = {}  # by back end, once built
+        self.back_ends = BackEnds()
         self.make = [
             "make",
             f"BUILD={settings.build}",
@@ -96,10 +117,11 @@ class Builder:
         plans = {"": first}
         if len(first.contexts) > 1:
             plans = {context: self._plan(context) for context in first.contexts}
+            self.back_ends = self._back_ends(plans)
         library = [source for plan in plans.values() for source in plan.library]
         sources = list(dict.fromkeys([*first.harness, *first.tests, *library, *first.own_tests]))
 
-        build = Build()
+        build = Build(first.cpu)
         self._compile(first, sources, build)
         self.plans = {context: _without_strays(plan, build) for context, plan in plans.items()}
 
@@ -107,11 +129,12 @@ class Builder:
         missing: set[str] = set()
         for context, plan in self.plans.items():
             suffix = f"-{context}" if build.graders else ""
-            graders = Program(self.folder / f"tests{suffix}", context)
+            graders = Program(self.folder / f"tests{suffix}", context, self.back_ends)
             missing |= self._link_graders(plan, graders.path, build)
             build.graders.append(graders)
             if first.own_tests and not build.link_error:
-                self._link_own_tests(plan, Program(self.folder / f"own{suffix}", context), build)
+                own = replace(graders, path=self.folder / f"own{suffix}")
+                self._link_own_tests(plan, own, build)
 
         for stray in set(library).difference(*(plan.library for plan in self.plans.values())):
             build.warnings.pop(stray, None)
@@ -120,6 +143,17 @@ class Builder:
             if self.settings.variant == "coverage":  # which counts every object that it finds
                 first.object_of(stray).unlink(missing_ok=True)
         return build
+
+    def _back_ends(self, plans: dict[str, Plan]) -> BackEnds:
+        """So that a fault in the assembly costs only the tasks that write it."""
+        owners = {}
+        for task, names in self.stage.record().task_files.items():
+            files = {self.stage.path / self.settings.tree / name for name in names}
+            holders = [context for context, plan in plans.items() if files & set(plan.library)]
+            if len(holders) == 1:
+                owners[task] = holders[0]
+        chosen = self.settings.context
+        return BackEnds(owners, chosen or next(iter(plans)), chosen)
 
     def _plan(self, context: str) -> Plan:
         lines = tools.output_of([*self.make, f"CONTEXT={context}", "plan"]).splitlines()
@@ -130,6 +164,7 @@ class Builder:
 
         return Plan(
             objects=Path(values["objects"]),
+            cpu=values["cpu"],
             contexts=values["contexts"].split(),
             library=paths("library"),
             added=paths("added"),
@@ -179,6 +214,12 @@ class Builder:
         try:
             return self._link(plan, output, plan.tests + plan.library)
         except LinkError as error:
+            # In assembly a slip such as `push rbx`, without the %, is found only by the linker.
+            for source in filter(self._is_graded_work, filter(cpu_of, plan.library)):
+                if str(plan.object_of(source)) in str(error) and source.suffix == ".S":
+                    build.errors[source] = str(error)
+                    plan.library.remove(source)
+                    return self._link_graders(plan, output, build)
             # Linking without the student's files shows whose fault it is, and lists the tests.
             given = [source for source in plan.library if not self._is_graded_work(source)]
             try:

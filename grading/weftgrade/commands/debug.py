@@ -3,11 +3,10 @@
 import os
 import signal
 from dataclasses import replace
-from pathlib import Path
 from typing import NoReturn
 
 from .. import tools
-from ..building.builder import Builder
+from ..building.builder import Builder, Program
 from ..course.stages import Stage
 from ..reports.console import print_build_messages
 from ..running.test_program import Case, list_cases
@@ -24,7 +23,8 @@ GDB_SCRIPT = "given/weft-gdb.py"
 ENDINGS = ("harness_fail", "__wrap_weft__todo")
 
 
-def _open_gdb(stage: Stage, program: Path, test: str, schedule: str = "") -> NoReturn:
+def _open_gdb(stage: Stage, programs: list[Program], case: Case, schedule: str = "") -> NoReturn:
+    program, test = next(each.path for each in programs if each.runs(case.task)), case.name
     scripts = [each.path / GDB_SCRIPT for each in [*stage.earlier(), stage]]
     commands = [f"source {script}" for script in scripts if script.exists()]
     commands += ["set print thread-events off", *(f"break {name}" for name in ENDINGS)]
@@ -55,7 +55,7 @@ def _debug_schedule(
     show_progress(f"{stage.name}: compiling")
     build = Builder(replace(settings, variant="explore-debug"), stage, stand_ins).build()
     show_progress("")
-    _open_gdb(stage, (build.own_tests if is_own else build.graders)[0].path, case.name, schedule)
+    _open_gdb(stage, build.own_tests if is_own else build.graders, case, schedule)
 
 
 def debug(settings: Settings) -> int:
@@ -70,11 +70,11 @@ def debug(settings: Settings) -> int:
         print_build_messages(build, set())
         if build.link_error:
             return 1
-        for program in build.graders[:1] + build.own_tests[:1]:
-            others += list_cases(settings, program.path)
+        for programs in filter(None, [build.graders, build.own_tests]):
+            others += list_cases(settings, programs[0].path)
             for case in [case for case in others if case.name == settings.test]:
                 if case.is_explored:
-                    _debug_schedule(settings, stage, stand_ins, case, program in build.own_tests)
-                _open_gdb(stage, program.path, settings.test)
+                    _debug_schedule(settings, stage, stand_ins, case, programs is build.own_tests)
+                _open_gdb(stage, programs, case)
     in_task = [case for case in others if case.task == settings.test]
     raise no_such_test(f"TEST={settings.test} is not a test's name", in_task or others)

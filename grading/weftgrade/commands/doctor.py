@@ -36,7 +36,7 @@ class _ProbeBuilder(Builder):
     def _plan(self, context: str) -> Plan:
         plan = super()._plan(context)
         given = [source for source in plan.library if source.parts[1] == "given"]
-        return replace(plan, library=given, tests=[PROBES], own_tests=[])
+        return replace(plan, contexts=[context], library=given, tests=[PROBES], own_tests=[])
 
 
 def _program(settings: Settings, variant: str) -> Path:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .. import lock
-from ..course.stages import Stage, all_stages, c_files
+from ..course.stages import CODE_FILES, Stage, all_stages, c_files
 from ..reports.console import Report
 from ..scoring.earlier_labs import Ladder
 from ..scoring.points import StageResult, every_test, is_graded, run_stage
@@ -33,7 +33,7 @@ class Focus:
 def _versions(settings: Settings) -> Versions:
     versions = {}
     for stage in all_stages():
-        for path in c_files(stage.path / settings.tree, "*.[ch]"):
+        for path in c_files(stage.path / settings.tree, CODE_FILES):
             with suppress(FileNotFoundError):  # an editor may save by replacing the file
                 status = path.stat()
                 versions[path] = (status.st_mtime_ns, status.st_size)

@@ -9,7 +9,7 @@ from pathlib import Path
 from .. import tools
 from ..settings import Settings
 from ..tools import Fault
-from .stages import SkeletonRecord, Stage, c_files, task_order
+from .stages import CODE_FILES, SkeletonRecord, Stage, c_files, task_order
 
 BEGIN = re.compile(r"(\s*)// BEGIN TASK (\S+)\s*")
 END = re.compile(r"\s*// END TASK\s*")
@@ -70,6 +70,8 @@ def parameter_names(signature: str) -> list[str]:
 
 
 def _stub(path: Path, lines: list[str], region: Region) -> str:
+    if path.suffix == ".S":
+        return f'{region.indent}WEFT_TODO("{region.task}")'
     body = next((i for i in range(region.start, -1, -1) if lines[i].rstrip() in ("{", "}")), None)
     if body is None or lines[body].rstrip() != "{":
         raise Fault(f"{path}:{region.start + 1}: an indented marker must be in a function.")
@@ -95,11 +97,10 @@ def solution_files(stage: Stage) -> list[Path]:
 
 def task_regions(stage: Stage) -> Iterator[tuple[Path, Region, list[str]]]:
     """Each marked part of the reference, with the lines between its markers."""
-    for path in solution_files(stage):
-        if path.suffix in (".c", ".h"):
-            lines = tools.read_text(path).split("\n")
-            for region in regions(path, lines):
-                yield path, region, lines[region.start + 1 : region.stop - 1]
+    for path in c_files(stage.path / "solution", CODE_FILES):
+        lines = tools.read_text(path).split("\n")
+        for region in regions(path, lines):
+            yield path, region, lines[region.start + 1 : region.stop - 1]
 
 
 def marked_tasks(stage: Stage) -> list[str]:
@@ -110,7 +111,7 @@ def generate(stage: Stage, solved: Collection[str] = ()) -> dict[str, bytes]:
     """The skeleton's files by name, not yet formatted, with the `solved` tasks left in."""
     files = {}
     for path in solution_files(stage):
-        if path.suffix in (".c", ".h"):
+        if path.match(CODE_FILES):
             files[path.name] = strip_tasks(path, tools.read_text(path), solved).encode()
         elif path.suffix == ".md":
             text = ANSWER.sub(ANSWER_PROMPT, tools.read_text(path))

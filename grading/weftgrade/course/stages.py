@@ -2,13 +2,16 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ..tools import Fault, option, read_text
+from .cpus import cpu_of, is_for, this_cpu
 
 TASK_HEADING = re.compile(r"^### Task (\S+): *(.*?)\s*$", re.MULTILINE)
-STUB = re.compile(r'^\s*WEFT_TODO\(\s*"([^"]+)"')
+STUB = re.compile(r'^\s*WEFT_TODO\(\s*"([^"]+)"', re.MULTILINE)
+CODE_FILES = "*.[chS]"
 
 
 def task_order(task: str) -> list[tuple[int, str]]:
@@ -24,6 +27,19 @@ class SkeletonRecord:
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2, sort_keys=True) + "\n"
+
+    def cpu_files(self, cpu: str) -> dict[str, list[str]]:
+        """The tasks that are written for one CPU, and their files for this one."""
+        own = {task: [n for n in ns if cpu_of(n) == cpu] for task, ns in self.task_files.items()}
+        return {task: names for task, names in own.items() if names}
+
+    def written_for(self, cpu: str, texts: Mapping[str, str]) -> list[str]:
+        """Those of these tasks whose files are among the texts, with no stub left."""
+        return [
+            task
+            for task, names in self.cpu_files(cpu).items()
+            if all(name in texts and task not in STUB.findall(texts[name]) for name in names)
+        ]
 
 
 @dataclass(frozen=True)
@@ -81,7 +97,8 @@ class Stage:
         """Where the first remaining stub of each task is, as file:line."""
         found: dict[str, str] = {}
         handed_out = self.record().digests  # a backup copy may well have stubs
-        for path in (path for path in c_files(self.path / tree) if path.name in handed_out):
+        paths = [path for path in c_files(self.path / tree, CODE_FILES) if is_for(this_cpu(), path)]
+        for path in (path for path in paths if path.name in handed_out):
             for number, line in enumerate(read_text(path).split("\n"), start=1):
                 if stub := STUB.match(line):
                     found.setdefault(stub[1], f"{path}:{number}")

@@ -53,7 +53,16 @@ class TaskChange:
 
 
 # The oldest first.
-CHANGES: list[TaskChange] = []
+CHANGES: list[TaskChange] = [
+    TaskChange(
+        stage="lab2-fiber",
+        before="1.0.0",
+        version="2.0.0",
+        tasks="2.6 2.7 2.8",
+        retired="",
+        added="weft__context_start first_frame_x86_64.c first_frame_aarch64.c",
+    ),
+]
 
 
 def names_in(file: str, content: bytes) -> set[str]:

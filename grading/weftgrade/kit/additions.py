@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..course.stages import Stage, all_stages, c_files
+from ..course.stages import CODE_FILES, Stage, all_stages, c_files
 from ..tools import Fault, option
 from . import contents
 from .files import Files, path_option
@@ -30,7 +30,7 @@ def hidden_tests(stage: Stage, top: Path) -> Files:
         raise Fault(f"HIDDEN={top} is not a folder.")
     if top.resolve().is_relative_to(Path.cwd()):
         raise Fault(f"HIDDEN={top} is in the repository, which is public. Move it outside.")
-    sources = list(contents.matching(top, ["**/*.[ch]"]))
+    sources = list(contents.matching(top, [f"**/{CODE_FILES}"]))
     if not sources:
         raise Fault(f"HIDDEN={top} has no tests. They go in a folder such as {top / stage.name}.")
     files = {}
@@ -40,7 +40,7 @@ def hidden_tests(stage: Stage, top: Path) -> Files:
             raise Fault(f"{path} is not in a lab's folder, such as {top / stage.name}.")
         if not re.fullmatch(r"[\w.-]+", path.name):
             raise Fault(f"Name {path} with letters, digits, - and _.")
-        name = stage.path / "tests" / (HIDDEN_PREFIX * (path.suffix == ".c") + path.name)
+        name = stage.path / "tests" / (HIDDEN_PREFIX * (path.suffix != ".h") + path.name)
         if owner == stage:
             if name.exists() or str(name) in files:
                 raise Fault(f"{path} has the name of another test file. Rename it.")

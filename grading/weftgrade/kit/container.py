@@ -14,6 +14,7 @@ from .intake import take_in
 from .jails import PATH, Account
 from .lab import Lab, Recipe, prepare
 from .marking import Marks, code_of, mark, require_full_marks, results_of
+from .other_cpu import why_not_here
 
 # Gradescope's default limit is 600 s, and a run that reaches it scores nothing.
 DEFAULT_SECONDS = 540
@@ -77,6 +78,9 @@ class Autograder:
             return
         if stage in submission.outdated:  # Gradescope's format has no result without a score
             self.write([], 0, f"Your {submission.outdated[stage]}", NO_GRADE)
+            return
+        if why := why_not_here(lab.recipe.record, submission.labs[stage]):
+            self.write([], 0, f"Your submission is not graded. {why}", NO_GRADE)
             return
 
         latest = Marks()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..course.skeleton import solution_files
-from ..course.stages import Stage
+from ..course.stages import CODE_FILES, Stage
 from ..tools import Fault, read_text
 from .files import Files
 
@@ -58,7 +58,7 @@ def stage_files(stage: Stage, extra_folders: Iterable[str] = ()) -> Files:
 
 def reference_files(stage: Stage) -> Files:
     """The code alone: model answers are never released."""
-    return _read(path for path in solution_files(stage) if path.suffix in (".c", ".h"))
+    return _read(path for path in solution_files(stage) if path.match(CODE_FILES))
 
 
 def require_references(stages: Iterable[Stage]) -> None:

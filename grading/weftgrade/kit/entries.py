@@ -6,6 +6,7 @@ from functools import cache
 from textwrap import indent
 
 from ..course.answers import answers
+from ..course.cpus import CPUS, is_for
 from ..course.stages import Stage
 from ..reports.console import explanation
 from ..running.outcome import Kind
@@ -35,9 +36,10 @@ def _tokens(source: bytes) -> list[str]:
 
 
 def is_reference(work: Files, reference: Files) -> bool:
-    """In all but comments and spacing."""
+    """In all but comments, spacing and the files for another CPU."""
     names = [name for name in reference if not name.startswith("test_")]
-    return all(_tokens(work.get(name, b"")) == _tokens(reference[name]) for name in names)
+    differing = [name for name in names if _tokens(work.get(name, b"")) != _tokens(reference[name])]
+    return any(not any(is_for(cpu, name) for name in differing) for cpu in CPUS)
 
 
 @cache

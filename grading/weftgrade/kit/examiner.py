@@ -12,9 +12,11 @@ from ..tools import Fault
 from . import session
 from .additions import Rubric
 from .entries import fill_in
+from .files import Files
 from .jails import Bubblewrap
 from .lab import Lab, prepare, recipe_of
 from .marking import Marks, mark_once, reference_work, require_full_marks, saved_marks
+from .other_cpu import OtherCpu
 from .preflight import check_host
 from .records import Entry, Test
 from .remembered import LabOptions
@@ -64,6 +66,9 @@ class Examiner:
         self._mark_all(lab, [entry for entry in entries if entry.work], rubric)
         return tests
 
+    def other_cpu(self, lab: Lab) -> OtherCpu:
+        return OtherCpu(self.jail, lab, self.tool_versions, self.cache)
+
     def _mark_all(self, lab: Lab, entries: list[Entry], rubric: Rubric) -> None:
         """Attempts with the same code share a run."""
         started, saved = time.monotonic(), set(self.cache.glob("*.json"))
@@ -71,10 +76,15 @@ class Examiner:
         works = {entry: self.store.get(entry.work) for entry in entries}
         runs: dict[Path, Future[Marks]] = {}
         waiting: dict[Future[Marks], list[tuple[Entry, bool]]] = {}
+        other_cpu = self.other_cpu(lab)
+
+        def marks_of(work: Files) -> Marks:
+            return other_cpu.completed(work, mark_once(self.jail, lab, work, self.cache))
+
         for entry, work in works.items():
             key = saved_marks(lab, work, self.cache)
             if key not in runs:
-                runs[key] = self.pool.submit(mark_once, self.jail, lab, work, self.cache)
+                runs[key] = self.pool.submit(marks_of, work)
             waiting.setdefault(runs[key], []).append((entry, key in saved))
 
         done = ((run, *each) for run in as_completed(waiting) for each in waiting[run])

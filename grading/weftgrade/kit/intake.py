@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from ..course.cpus import cpu_of
 from ..course.stages import Stage
 from ..course.versions import changes_of
 from ..tools import Fault
@@ -18,10 +19,10 @@ from .words import squashed, words_of
 MANIFEST = "submission.json"
 FORMAT = 1
 ANSWERS = "ANSWERS.md"
-WORK_FILE = re.compile(r"(^|/)([^./][^/]*\.(c|h|inc|def)|answers\.md)$", re.IGNORECASE)
+WORK_FILE = re.compile(r"(^|/)([^./][^/]*\.(c|h|s|inc|def)|answers\.md)$", re.IGNORECASE)
 # Which a browser or an editor may have made of one, or the student may have meant for one.
 MISNAMED = re.compile(
-    r"(^|/)(?!\.)([^/]+\.[ch]\.txt|answers|[^/]*answers[^/]*\.(md|txt|markdown))$", re.IGNORECASE
+    r"(^|/)(?!\.)([^/]+\.[chs]\.txt|answers|[^/]*answers[^/]*\.(md|txt|markdown))$", re.IGNORECASE
 )
 DOCUMENT = re.compile(r"answers[^/]*\.(pdf|docx?|odt|rtf|pages)$", re.IGNORECASE)
 COURSE_FOLDERS = {
@@ -102,7 +103,7 @@ def _stage_in_path(folder: PurePosixPath, stages: Collection[Stage]) -> Stage | 
 
 
 def _is_task_file(name: str) -> bool:
-    return name.endswith(".c") and not name.startswith("test_")
+    return name.endswith((".c", ".S")) and not name.startswith("test_")
 
 
 def _task_files(stage: Stage, skeleton: Files) -> set[str]:
@@ -205,7 +206,9 @@ def _take_lab(
         is_answered = ANSWERS in _edited(found[best], skeleton)
         loose = {name: text for name, text in loose.items() if name == ANSWERS and not is_answered}
     work = _combine(found[best], loose, skeleton, _archive_of(best) or f"{best}/", notes)
-    if missing := [name for name in skeleton if _is_task_file(name) and name not in work]:
+    cpus = {cpu_of(name) for name in work} - {""}  # the other CPU's files are not needed
+    needed = [n for n in skeleton if _is_task_file(n) and (not cpus or cpu_of(n) in {"", *cpus})]
+    if missing := [name for name in needed if name not in work]:
         notes.append(f"These were not handed in: {', '.join(missing)}.")
     return work
 

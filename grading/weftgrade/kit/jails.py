@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from .. import tools
+from ..course.cpus import CPUS
 from ..tools import Fault
 from . import processes
 
@@ -23,6 +24,7 @@ PATH = "/usr/bin:/bin"
 # Not /usr/local or /usr/src, where people keep checkouts and install the finished library.
 SYSTEM = [
     *(f"/usr/{name}" for name in ("bin", "include", "lib", "lib64", "libexec", "share")),
+    *(f"/usr/{cpu}-linux-gnu" for cpu in CPUS),  # a cross compiler's headers and libraries
     *("/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"),
 ]
 

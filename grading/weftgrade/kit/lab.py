@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ..course.skeleton import generate
-from ..course.stages import Stage
+from ..course.stages import SkeletonRecord, Stage
 from ..running.test_program import Case
 from ..tools import Fault
 from . import additions, contents
@@ -17,6 +17,7 @@ from .session import Stopped, run_job
 
 # Stands where a secret source was, so that make still finds what its object is made from.
 PLACEHOLDER = b'#error "This file is not available to submissions."\n'
+CUNIT_FOLDER = Path("cunit")  # among the files of a recipe for another CPU
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Recipe:
     timeout_scale: float | None  # None goes by the machine's speed
     tsan: bool
     measures_coverage: bool
+    cpu: str = ""  # set only if it is to be emulated
 
     @property
     def stage(self) -> Stage:
@@ -40,6 +42,10 @@ class Recipe:
         names = [name for name in self.files if name.startswith(folder)]
         return {name.removeprefix(folder): self.files[name] for name in names}
 
+    @property
+    def record(self) -> SkeletonRecord:
+        return SkeletonRecord(**json.loads(self.files[str(self.stage.record_path)]))
+
     def job(self, what: str, coverage: bool) -> dict[str, object]:
         return {
             "do": what,
@@ -47,6 +53,7 @@ class Recipe:
             "scale": self.timeout_scale,
             "tsan": self.tsan,
             "coverage": coverage,
+            "cpu": self.cpu,
         }
 
 
@@ -114,9 +121,10 @@ def _without_secrets(files: Files) -> Files:
 def prepare(jail: Jail, recipe: Recipe, tool_versions: Sequence[str], cache: Path) -> Lab:
     conditions = [*tool_versions, asdict(jail.limits), recipe.job("", recipe.measures_coverage)]
     key = digest(json.dumps([digest_of_files(recipe.files | recipe.hidden), conditions]).encode())
-    saved = cache / f"{recipe.stage.name}-{key}.objects"
+    suffix = f"{recipe.cpu or 'native'}.objects"
+    saved = cache / f"{recipe.stage.name}-{key}.{suffix}"
     if not saved.exists():
-        for stale in cache.glob(f"{recipe.stage.name}-*.objects"):
+        for stale in cache.glob(f"{recipe.stage.name}-*.{suffix}"):
             stale.unlink()
         replace_file(saved, _compile(jail, recipe))
     compiled = json.loads(saved.read_bytes())

@@ -3,22 +3,25 @@
 import re
 from collections.abc import Collection
 
+from ..course.cpus import CPUS
 from .files import Files, text_of
 from .words import words_of
 
 # What a browser, an LMS or a student adds to the name of another copy of a file.
 COPY_MARK = re.compile(r"(?:[ _.-]*(?:\(\d+\)|v?\d+)|[ _.-]+(?:copy|final|new|fixed))+(?=\.\w+$)")
+CPU_OR_COPY_MARK = re.compile(f"({'|'.join(CPUS)})|{COPY_MARK.pattern}")
 INCLUDED = re.compile(r'^\s*#\s*include\s*"([\w.-]+)"', re.MULTILINE)
 
 
 def _plain(name: str) -> str:
     """In lower case, and with the suffix that an editor has changed or added to."""
-    name = re.sub(r"(\.[ch]|\.md)\.txt$", r"\1", name.lower())
+    name = re.sub(r"(\.[chs]|\.md)\.txt$", r"\1", name.lower())
     return re.sub(r"\.(txt|markdown)$|(?<=^answers)$", ".md", name)
 
 
 def without_copy_mark(name: str) -> str:
-    return COPY_MARK.sub("", _plain(name))
+    """The 64 in x86_64 is not one."""
+    return CPU_OR_COPY_MARK.sub(r"\1", _plain(name))
 
 
 def _mentions(name: str, proper: str) -> bool:

@@ -83,7 +83,7 @@ def reproduce(settings: Settings) -> int:
     with Examiner(settings, out) as examiner:
         lab = examiner.prepare(options, rubric)
         rubric = rubric.for_tests({case.name for case in lab.cases})
-        marks = mark(examiner.jail, lab, code_of(work))
+        marks = examiner.other_cpu(lab).completed(work, mark(examiner.jail, lab, code_of(work)))
     results = [result for result, _ in results_of(lab, marks, rubric.points)]
     failures = [result for result in results if result.is_failure]
     for result in failures[:SHOWN_FAILURES]:

@@ -58,7 +58,7 @@ class Listing:
 
 
 def _lines(work: Files) -> list[SourceLine]:
-    names = [name for name in sorted(work) if name.endswith((".c", ".h", ".inc", ".def"))]
+    names = [name for name in sorted(work) if name.endswith((".c", ".h", ".S", ".inc", ".def"))]
     return [
         SourceLine(name, number, text)
         for name in names

@@ -22,6 +22,7 @@ from typing import Any
 from .. import tools
 from ..__main__ import DESCRIPTOR_LIMIT
 from ..building.builder import Builder
+from ..building.cross import for_cpu
 from ..commands.coverage import read_counts
 from ..course.stages import Stage
 from ..findings.sanitizer import tsan_obstacle
@@ -32,6 +33,7 @@ from ..settings import EXPLORED, Settings, from_environment
 from ..tools import Fault, HostFault
 from . import processes
 from .jails import Limits
+from .lab import CUNIT_FOLDER
 from .warden import KEPT_CHARACTERS, Send, Warden
 
 Job = dict[str, Any]
@@ -73,6 +75,8 @@ def _stage_settings(job: Job) -> tuple[Settings, Stage]:
             f"ThreadSanitizer is unusable: {tsan_obstacle()}. TSAN=no grades without it."
         )
     settings = replace(from_environment(), stage=stage, base="solution", tsan=job["tsan"])
+    if job["cpu"]:
+        settings = for_cpu(settings, job["cpu"], CUNIT_FOLDER)
     return replace(settings, timeout_scale=job["scale"] or settings.timeout_scale), stage
 
 
@@ -95,9 +99,8 @@ def probe(job: Job, send: Send) -> None:
 def prepare(job: Job, send: Send) -> None:
     """Compiles all that is the same for every student, and lists the tests."""
     settings, stage = _stage_settings(job)
-    variants = [mode.variant for mode in [*settings.modes(), EXPLORED]] + ["coverage"] * job[
-        "coverage"
-    ]
+    modes = settings.modes() if job["cpu"] else [*settings.modes(), EXPLORED]
+    variants = [mode.variant for mode in modes] + ["coverage"] * job["coverage"]
     for variant in dict.fromkeys(variants):
         send("allow", seconds=300)
         build = Builder(replace(settings, variant=variant, jobs=2), stage).build()

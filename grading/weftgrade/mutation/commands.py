@@ -55,9 +55,14 @@ def _try_all(settings: Settings, chosen: list[Mutant], tally: Tally) -> None:
     check_valgrind(settings)
     for stage in dict.fromkeys(mutant.stage for mutant in chosen):
         print(stage.name)
-        attempt = partial(_try, Bench(settings, stage), len(chosen) == 1)
+        bench = Bench(settings, stage)
+        attempt = partial(_try, bench, len(chosen) == 1)
         # The right ones take longest, so they start first.
         ordered = sorted((m for m in chosen if m.stage == stage), key=lambda m: m.kind)
+        for mutant in [m for m in ordered if m.cpu() not in ("", bench.cpu)]:
+            print(f"  -- {str(mutant):<40} is for {mutant.cpu()}")
+            ordered.remove(mutant)
+            tally.skipped += 1
         for mutant, answer in in_parallel(settings, attempt, ordered):
             if isinstance(answer, str):
                 print(f"  ok {str(mutant):<40} {answer}")
@@ -68,8 +73,10 @@ def _every_mutant(settings: Settings) -> list[Mutant]:
     return [mutant for stage in settings.stages for mutant in mutants_of(stage)]
 
 
-def check_mutants(settings: Settings, tally: Tally) -> None:
-    _try_all(settings, _every_mutant(settings), tally)
+def check_mutants(settings: Settings, tally: Tally, only_for: str = "") -> None:
+    """`only_for` is a CPU."""
+    chosen = [m for m in _every_mutant(settings) if not only_for or m.cpu() == only_for]
+    _try_all(settings, chosen, tally)
 
 
 def mutants(settings: Settings) -> int:

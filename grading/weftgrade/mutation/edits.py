@@ -1,4 +1,4 @@
-"""The kinds of mechanical change that `make sweep` makes to formatted C."""
+"""The kinds of mechanical change that `make sweep` makes to formatted C, or to assembly."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -15,6 +15,7 @@ STATEMENT = re.compile(
     r"(?!(?:if|for|while|switch|return)\b)[*(+-]*\w+(?:[(\[.;)]|->|\+\+|--| \S{0,2}= )[^;]*;))",
     re.MULTILINE,
 )
+INSTRUCTION = re.compile(r"^ +([a-z].*\S)", re.MULTILINE)
 ASSERTION = re.compile(r"\w*assert", re.IGNORECASE)
 RETURNED = re.compile(r"\breturn (?!(?:0|NULL|false);)([^;]+);")
 FUNCTION_BODY = re.compile(r"^\{$.*?^\}$", re.MULTILINE | re.DOTALL)
@@ -102,8 +103,10 @@ KINDS = {
 }
 
 
-def edits(text: str) -> list[Edit]:
+def edits(text: str, is_assembly: bool = False) -> list[Edit]:
     code = NOT_CODE.sub(lambda match: re.sub(r".", " ", match[0]), text)
+    if is_assembly:
+        return [Edit(*found.span(1), "", "drop") for found in INSTRUCTION.finditer(code)]
     return sorted(
         Edit(edit.start, edit.end, edit.replacement, kind)
         for kind, find in KINDS.items()

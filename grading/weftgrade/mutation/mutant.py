@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import tools
+from ..course.cpus import cpu_of
 from ..course.skeleton import solution_files
-from ..course.stages import Stage, c_files
+from ..course.stages import CODE_FILES, Stage, c_files
 from ..tools import Fault
 from . import patches
 
@@ -53,6 +54,14 @@ class Mutant:
             raise BadMutant("it changes nothing")
         return changes
 
+    def cpu(self) -> str:
+        """Empty unless it changes the files of one CPU, and none of another's."""
+        try:
+            cpus = set(map(cpu_of, self.changes())) - {""}
+        except BadMutant:  # which trying it will report
+            return ""
+        return cpus.pop() if len(cpus) == 1 else ""
+
     def _patched(self, reference: Changes) -> Changes:
         try:
             return patches.apply(tools.read_text(self.path), reference)
@@ -61,7 +70,7 @@ class Mutant:
 
 
 def _texts_in(folder: Path) -> Changes:
-    return {path.name: tools.read_text(path) for path in c_files(folder, "*.[ch]")}
+    return {path.name: tools.read_text(path) for path in c_files(folder, CODE_FILES)}
 
 
 def reference_texts(stage: Stage) -> Changes:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .. import tools
 from ..commands.grade import check_valgrind
+from ..course.cpus import is_for, this_cpu
 from ..course.skeleton import task_regions
 from ..course.stages import Stage, task_order
 from ..settings import Settings
@@ -43,7 +44,7 @@ def mutations(stage: Stage) -> Iterator[Mutation]:
         tasks.setdefault(path, {}).update(dict.fromkeys(lines, region.task))
     for path, task_at in tasks.items():
         text = tools.read_text(path)
-        for edit in edits(text):
+        for edit in edits(text, path.suffix == ".S") if is_for(this_cpu(), path) else ():
             *above, before = text[: edit.start].split("\n")
             if task := task_at.get(len(above)):
                 source = text.split("\n")[len(above)].strip()

@@ -14,6 +14,7 @@ from typing import TypeVar
 from .. import tools
 from ..building.builder import Builder, Plan
 from ..building.link import LinkError, link
+from ..course.cpus import is_for
 from ..course.stages import Stage
 from ..running.outcome import Kind, judge
 from ..running.test_program import Case, Runner, list_cases
@@ -46,21 +47,22 @@ class Bench:
         self.stage = stage
         plain, *checked = self.settings.modes()
         self.modes = [plain, EXPLORED, *checked]
-        self._plans: dict[str, list[Plan]] = {}
+        self._plans: dict[str, dict[str, Plan]] = {}
         self._lock = threading.Lock()
         builder = Builder(self.settings, stage)
         build = builder.build()
         if problem := build.link_error or "\n".join(build.errors.values()):
             raise Fault(f"The reference of {stage.name} does not build:\n{problem}")
-        self._plans[settings.variant] = list(builder.plans.values())
+        self._plans[settings.variant] = builder.plans
+        self.cpu, self.back_ends = build.cpu, builder.back_ends
         self.cases = in_order(list(filter(is_graded, list_cases(settings, build.graders[0].path))))
 
-    def plans(self, variant: str) -> list[Plan]:
+    def plans(self, variant: str) -> dict[str, Plan]:
         with self._lock:
             if variant not in self._plans:
                 builder = Builder(replace(self.settings, variant=variant), self.stage)
                 builder.build()
-                self._plans[variant] = list(builder.plans.values())
+                self._plans[variant] = builder.plans
             return self._plans[variant]
 
     def cases_of(self, task: str) -> list[Case]:
@@ -83,29 +85,28 @@ class Trial:
         texts = reference_texts(bench.stage) | changes
         write_texts(self.folder, texts)
         stale = texts if any(name.endswith(".h") for name in changes) else changes
-        self.sources = [n for n in stale if n.endswith(".c") and not n.startswith("test_")]
-        self._programs: dict[str, list[Path]] = {}
+        sources = [name for name in stale if not name.endswith(".h") and is_for(bench.cpu, name)]
+        self.sources = [name for name in sources if not name.startswith("test_")]
+        self._objects: dict[str, dict[Path, Path]] = {}  # by variant, then by source
 
     def _compile(self, plan: Plan, name: str) -> Path:
-        output = self.scratch / f"{name}.o"
+        output = self.scratch / f"{name}-{plan.objects.parent.name}.o"
         done = tools.run([*plan.compile, "-c", self.folder / name, "-o", output])
         if done.returncode != 0:
             raise BadMutant(f"it does not compile\n{done.stderr.strip()}")
         return output
 
-    def programs(self, variant: str) -> list[Path]:
-        """One for each back end that the change is part of."""
-        if variant not in self._programs:
-            plans = self.bench.plans(variant)
-            solution = self.bench.stage.path / "solution"
-            own = {solution / name: self._compile(plans[0], name) for name in self.sources}
-            added = [source for source in own if not source.exists()]
-            self._programs[variant] = [
-                self._link(plan, own, added, self.scratch / f"tests-{variant}-{number}")
-                for number, plan in enumerate(plans)
-                if added or own.keys() & plan.library
-            ]
-        return self._programs[variant]
+    def program(self, variant: str, context: str) -> Path | None:
+        """None if the change is no part of this back end."""
+        plan, solution = self.bench.plans(variant)[context], self.bench.stage.path / "solution"
+        if variant not in self._objects:
+            self._objects[variant] = {solution / n: self._compile(plan, n) for n in self.sources}
+        own = self._objects[variant]
+        added = [source for source in own if not source.exists()]
+        if not added and not own.keys() & plan.library:
+            return None
+        output = self.scratch / f"tests-{variant}-{context}"
+        return output if output.exists() else self._link(plan, own, added, output)
 
     def _link(self, plan: Plan, own: dict[Path, Path], added: list[Path], output: Path) -> Path:
         sources = [*plan.harness, *plan.tests, *plan.library, *added]
@@ -120,8 +121,10 @@ class Trial:
     def first_loss(self, cases: Sequence[Case], modes: Sequence[Mode] = ()) -> Loss | None:
         for mode in modes or self.bench.modes:
             own = [case for case in cases if case.is_explored == mode.is_explored]
-            for program in self.programs(mode.variant) if own else ():
-                if loss := self._first_loss_in(program, mode, own):
+            for context in self.bench.plans(mode.variant) if own else ():
+                here = [case for case in own if self.bench.back_ends.has(context, case.task)]
+                program = self.program(mode.variant, context) if here else None
+                if program and (loss := self._first_loss_in(program, mode, here)):
                     return loss
         return None
 

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from textwrap import fill, indent
 
 from ..building.builder import Build
-from ..course.stages import Stage, task_order
+from ..course.cpus import CPUS
+from ..course.stages import CODE_FILES, Stage, c_files, task_order
 from ..findings.sanitizer import tsan_obstacle
 from ..running.outcome import Kind
 from ..scoring.points import Result, StageResult, points_of, score_of
 from ..settings import Settings
 from ..terminal import BOLD, DIM, GREEN, RED, YELLOW, excerpt, paint, printable
+from ..tools import read_text
 
 TITLE_WIDTH = 46
 LISTED_FAILURES = 4
@@ -48,6 +50,20 @@ def earlier_lab_notes(graded: StageResult) -> list[str]:
         if names:
             notes.append(f"Earlier work that fails its own tests ({effect}): {', '.join(names)}")
     return notes
+
+
+def other_cpu_notes(settings: Settings, graded: StageResult) -> list[str]:
+    """For a student who has filled in the files of a CPU that is not this machine's."""
+    paths = c_files(graded.stage.path / settings.tree, CODE_FILES)
+    texts, record = {path.name: read_text(path) for path in paths}, graded.stage.record()
+    here = graded.build.cpu
+    return [
+        f"Task {task} is written for {cpu}, but this machine runs {here}, whose files are:"
+        f" {', '.join(record.cpu_files(here).get(task, []))}"
+        for cpu in CPUS
+        for task in record.written_for(cpu, texts)
+        if task not in record.written_for(here, texts)
+    ]
 
 
 def unchecked_notes(settings: Settings) -> list[str]:
@@ -171,7 +187,7 @@ class Report:
             self.settings.test or not is_untouched([*graded.results, *graded.own_results])
         ):
             _print_unscored("Your own tests", graded.own_results)
-        for note in earlier_lab_notes(graded):
+        for note in earlier_lab_notes(graded) + other_cpu_notes(self.settings, graded):
             print(paint(indent(fill(note, 90, break_on_hyphens=False), "  "), YELLOW))
 
     def finish(self) -> None:

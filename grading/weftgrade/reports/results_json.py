@@ -7,7 +7,7 @@ from pathlib import Path
 from ..course.stages import Stage
 from ..scoring.points import Result, StageResult, points_of, score_of
 from ..settings import Settings
-from .console import earlier_lab_notes, explanation, unchecked_notes
+from .console import earlier_lab_notes, explanation, other_cpu_notes, unchecked_notes
 
 
 def entry(stage: Stage, result: Result) -> dict[str, object]:
@@ -31,7 +31,8 @@ def write_results(
     lines = [f"Graded {settings.tree}/.", *unchecked_notes(settings)]
     for graded in stages:
         lines.append(f"{graded.stage.name}: {score_of(graded.results)}/{points_of(graded.results)}")
-        lines += [f"  {note}" for note in graded.build.notes + earlier_lab_notes(graded)]
+        notes = graded.build.notes + earlier_lab_notes(graded) + other_cpu_notes(settings, graded)
+        lines += [f"  {note}" for note in notes]
     document = {
         "score": sum(score_of(graded.results) for graded in stages),
         "execution_time": round(seconds),

@@ -72,11 +72,11 @@ class Executor:
         return self.settings.supervisor.run(self.runners[key], timed)
 
     def _examine(self, case: Case, may_hurry: bool = False) -> Outcome:
-        """A test passes if it fails on no back end."""
+        """A test passes if it fails on none of its back ends."""
         hurries = may_hurry and self.timeouts_in_a_row > 0
         haste = HASTE if self.timeouts_in_a_row < LONG_RUN else GREAT_HASTE
         outcomes: dict[Program, Outcome] = {}
-        for program in self.programs:
+        for program in (program for program in self.programs if program.runs(case.task)):
             run = self._run(case, program, self.mode, haste if hurries else 1)
             outcome = self._explained(case, program, run)
             if run.timed_out_after is not None:
@@ -142,6 +142,9 @@ def _judged(case: Case, run: Run) -> Outcome:
 
 
 def _combined(outcomes: dict[Program, Outcome]) -> Outcome:
+    """A back end that is still to be written fails no test that has run on another."""
+    written = {program: each for program, each in outcomes.items() if each.kind is not Kind.TODO}
+    outcomes = written or outcomes
     failing = [program for program, outcome in outcomes.items() if outcome.is_failure]
     if not failing:
         return min(outcomes.values(), key=lambda outcome: outcome.kind is Kind.SKIPPED)

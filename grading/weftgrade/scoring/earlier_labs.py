@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..course.stages import Stage, c_files
+from ..course.stages import CODE_FILES, Stage, c_files
 from ..running.outcome import Kind
 from ..running.test_program import Case
 from ..settings import Settings
@@ -99,7 +99,7 @@ class Ladder:
 
     def _fingerprint(self, stage: Stage) -> str:
         folders = [Path("grading/harness"), *(s.path for s in [*stage.earlier(), stage])]
-        sources = [path for folder in folders for path in c_files(folder, "**/*.[chS]")]
+        sources = [path for folder in folders for path in c_files(folder, f"**/{CODE_FILES}")]
         settings = self.settings
         mode = f"{len(settings.modes())},{settings.context},{settings.timeout_scale}"
         return f"{_digest_of(sources)},{mode}"

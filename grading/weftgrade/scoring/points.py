@@ -6,6 +6,7 @@ from functools import cache
 from itertools import accumulate, pairwise
 
 from ..building.builder import Build, Builder, Program
+from ..course.cpus import is_for
 from ..course.stages import Stage, task_order
 from ..running.outcome import Kind, Outcome
 from ..running.parallel import HASTE, Executor, Outcomes
@@ -93,7 +94,9 @@ def _unbuilt_tasks(settings: Settings, stage: Stage, build: Build) -> dict[str, 
     """These fail without a run: a missing hook, for one, would quietly become libc's function."""
     unbuilt = {}
     for task, names in stage.record().task_files.items():
-        for path in (stage.path / settings.tree / name for name in names):
+        for path in (
+            stage.path / settings.tree / name for name in names if is_for(build.cpu, name)
+        ):
             if path in build.errors:
                 summary = f"{path.name} does not compile"
                 unbuilt[task] = Outcome(Kind.NOT_BUILT, summary, output=build.errors[path])

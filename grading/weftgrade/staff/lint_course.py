@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..building.builder import Builder
+from ..course.cpus import is_for, this_cpu
 from ..course.skeleton import COMMENT, fresh_skeleton, generate, marked_tasks, task_regions
 from ..course.stages import Stage, c_files, task_order
 from ..course.versions import changes_of, names_in
@@ -12,14 +13,15 @@ from ..running.test_program import list_cases
 from ..settings import Settings
 from ..tools import read_text
 
-TASKS = range(4, 7 + 1)
+TASKS = range(4, 8 + 1)
 STUDENT_LINES = range(150, 400 + 1)
 POINTS = 100
 
 
 def student_lines(stage: Stage) -> int:
     """Lines between task markers that are neither blank nor only a comment."""
-    code = "\n".join(COMMENT.sub("", "\n".join(lines)) for _, _, lines in task_regions(stage))
+    parts = [lines for path, _, lines in task_regions(stage) if is_for(this_cpu(), path)]
+    code = "\n".join(COMMENT.sub("", "\n".join(lines)) for lines in parts)
     return sum(bool(line.strip()) for line in code.split("\n"))
 
 

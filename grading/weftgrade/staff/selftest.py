@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from .. import tools
+from ..building.cross import fetch_cunit, for_cpu
 from ..commands.check import Tally, check_stages
 from ..commands.coverage import measure
 from ..mutation.commands import check_mutants
@@ -72,19 +73,11 @@ def _on_aarch64(settings: Settings, tally: Tally) -> None:
     if platform.machine() == "aarch64":
         print("  this machine is one, so the runs above have covered it")
         return
-    cunit = settings.build / "aarch64" / "cunit"
-    tools.output_of(["sh", "grading/cross_cunit.sh", cunit])
-    cross = replace(
-        settings,
-        build=cunit.parent,
-        emulator=("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"),
-        make_variables=(
-            "CC=aarch64-linux-gnu-gcc",
-            f"CPPFLAGS=-I{cunit}/usr/include",
-            f"LDFLAGS=-L{cunit}/usr/lib/aarch64-linux-gnu",
-        ),
-    )
+    build = settings.build / "aarch64"
+    cunit = fetch_cunit("aarch64", build / "cunit")
+    cross = for_cpu(replace(settings, build=build), "aarch64", cunit)
     check_stages(cross, tally)
+    check_mutants(cross, tally, only_for="aarch64")
 
 
 def _system_tests(settings: Settings, tally: Tally) -> None:

@@ -1,14 +1,13 @@
-/* Task 2.1: the bare context switch, on stacks that the tests make themselves. */
+/* The bare contexts of context.h, on stacks that the tests make themselves. See contexts.h. */
 #include <fenv.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/time.h>
 
 #include <weft/fiber.h>
 
 #include "annotate.h"
 #include "context.h"
+#include "contexts.h"
 #include "probes.h"
 
 /* Number 0 is the test itself. */
@@ -44,6 +43,7 @@ static void entry(void)
 static void make_side_at(int number, size_t size, void (*start_at)(void))
 {
     struct side *side = &sides[number];
+    visits = 0;
     size_t page = weft__page_size();
     char *start = mmap(NULL, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK_OK(mprotect(start + page, size, PROT_READ | PROT_WRITE));
@@ -79,10 +79,7 @@ static void check_the_stack(void)
     go_to(0);
 }
 
-GRADED_TEST(
-    context_starts_on_the_given_stack, "2.1", 3,
-    "Make only prepares; the first switch calls entry, near the top of the stack. ss_sp is "
-    "the lowest address. Allocate nothing, take only a few KiB, and do not clear the stack.")
+void check_context_starts_on_its_stack(void)
 {
     unsigned long allocations = count_allocs();
     make_side(1, 1024 * KIB, check_the_stack);
@@ -104,9 +101,7 @@ static void pass_on(void)
     CHECK_EQ(current, me);
 }
 
-GRADED_TEST(contexts_are_independent, "2.1", 2,
-            "Many contexts are suspended at once, and some have not started. Does each have its "
-            "own place for its registers, and does that place last?")
+void check_contexts_are_independent(void)
 {
     ring_size = (int)scaled(sizeof sides / sizeof *sides, 4);
     for (int number = 1; number < ring_size; number++)
@@ -130,9 +125,7 @@ static void entry_of_side_2(void)
     entry();
 }
 
-GRADED_TEST(
-    each_context_has_its_own_entry, "2.1", 1,
-    "Another context may be made before this one first runs. Where is entry kept meanwhile?")
+void check_each_context_has_its_entry(void)
 {
     make_side(1, 64 * KIB, change_sides);
     make_side_at(2, 64 * KIB, entry_of_side_2);
@@ -149,9 +142,7 @@ static void keep_registers(void)
     check_registers_across(change_sides, 1000 * (current + 1) + visits);
 }
 
-GRADED_TEST(
-    context_keeps_callee_saved_registers, "2.1", 3,
-    "To its caller a switch is an ordinary call, which must keep what the ABI says it keeps.")
+void check_context_keeps_registers(void)
 {
     make_side(1, 64 * KIB, keep_registers);
     for (int i = 0; i < 10; i++)
@@ -166,8 +157,7 @@ static void round_by_side(void)
     go_to(0);
 }
 
-GRADED_TEST(context_has_its_own_rounding_mode, "2.1", 2,
-            "A context starts with the mode of make's caller. What captures that, and when?")
+void check_context_keeps_rounding_mode(void)
 {
     fesetround(FE_UPWARD);
     make_side(1, 64 * KIB, round_by_side);
@@ -191,8 +181,7 @@ static void check_the_mask(void)
     change_sides();
 }
 
-GRADED_TEST(context_leaves_the_signal_mask_alone, "2.1", 1,
-            "The mask belongs to the thread. A new context must not start with one of its own.")
+void check_context_leaves_the_mask(void)
 {
     sigset_t mask;
     sigemptyset(&mask);
@@ -204,68 +193,9 @@ GRADED_TEST(context_leaves_the_signal_mask_alone, "2.1", 1,
     drop_side(1);
 }
 
-static volatile sig_atomic_t signals;
-
-/* A handler runs on whichever stack is in use, just below the stack pointer. */
-static void scribble(int number)
+void check_context_survives_signals(void)
 {
-    volatile char rubbish[256];
-    for (size_t i = 0; i < sizeof rubbish; i++)
-        rubbish[i] = (char)number;
-    signals++;
-}
-
-#if defined(__x86_64__)
-static volatile sig_atomic_t is_stepping;
-
-/* A real signal frame has holes, so do the worst that one may, from a stack of our own. While the
- * trap flag is set, SIGTRAP comes again after the next instruction. */
-static void overwrite_below_the_stack_pointer(int number, siginfo_t *info, void *context)
-{
-    (void)info;
-    const size_t red_zone = 128, size = 2 * KIB;
-    const greg_t trap_flag = 0x100;
-    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    memset((char *)registers[REG_RSP] - red_zone - size, number, size);
-    registers[REG_EFL] = (registers[REG_EFL] & ~trap_flag) | (is_stepping ? trap_flag : 0);
-}
-
-static void switch_with_a_signal_at_every_instruction(void)
-{
-    static char handler_stack[64 * KIB];
-    if (under_valgrind() || under_asan() || under_emulator())
-        return;
-    struct sigaction action = {.sa_sigaction = overwrite_below_the_stack_pointer,
-                               .sa_flags = SA_SIGINFO | SA_ONSTACK};
-    CHECK_OK(
-        sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL));
-    CHECK_OK(sigaction(SIGTRAP, &action, NULL));
-    test_note("a signal lands after every instruction");
-    is_stepping = true;
-    raise(SIGTRAP); /* a debugger keeps it, and then there are no steps */
-    keep_registers();
-    keep_registers();
-    is_stepping = false;
-}
-#endif
-
-GRADED_TEST(context_survives_signals, "2.1", 2,
-            "A signal handler overwrites what lies below the stack pointer. Are the saved "
-            "registers ever there?")
-{
-    if (under_tsan())
-        test_skip("ThreadSanitizer holds signals back");
-    signal(SIGALRM, scribble);
     make_side(1, 64 * KIB, keep_registers);
-#if defined(__x86_64__)
-    switch_with_a_signal_at_every_instruction();
-#endif
-    test_note("a timer's signals land at random");
-    for (int sent = 0; sent < (int)scaled(300, 2); sent++) {
-        struct itimerval once = {.it_value.tv_usec = 20 + sent % 16};
-        CHECK_OK(setitimer(ITIMER_REAL, &once, NULL));
-        while (signals == sent)
-            keep_registers();
-    }
+    repeat_under_signals(keep_registers);
     drop_side(1);
 }
