@@ -64,6 +64,12 @@ class IntakeTest(InScratch):
                 with self.subTest(name, pack=pack.__name__):
                     self.assertEqual(self.take(pack(files)).labs, {ONE: WORK})
 
+    def test_a_clone_s_own_sources_are_not_taken_for_work_that_was_never_begun(self):
+        clone = under("lab1-box/skeleton", SKELETONS[ONE])
+        for folder in ("lab1-box/mutants/right/whole", "final/given/hooks", "grading/harness/x"):
+            with self.subTest(folder):
+                self.assertEqual(self.take(clone | under(folder, WORK)).labs, {ONE: SKELETONS[ONE]})
+
     def test_files_beside_an_archive_are_combined_with_it(self):
         packed = {"ada.zip": zipped(PROPER)}
         for loose, changes, remark in (

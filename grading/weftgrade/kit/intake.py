@@ -36,6 +36,10 @@ COURSE_FOLDERS = {
     "bench",
     "soak",
 }
+# A checkout has more sources below those, and some have the names of a skeleton's.
+BELOW_COURSE_FOLDER = re.compile(
+    rf"(^|/)((lab\d+-\w+|final)/({'|'.join(COURSE_FOLDERS)})|mutants|grading/(harness|tests))/"
+)
 MOST_FILES = 200
 LONGEST_PATH = 200
 TOP = PurePosixPath()
@@ -222,7 +226,8 @@ def _places(
 
     places: dict[Stage, list[PurePosixPath]] = {}
     for folder, names in folders.items():
-        if squashed(folder.name) not in COURSE_FOLDERS:
+        is_below = BELOW_COURSE_FOLDER.search(f"{folder}/")
+        if squashed(folder.name) not in COURSE_FOLDERS and not is_below:
             stages = _stages_of(folder, names, skeletons)
             if len(stages) == 1 or lab in stages:
                 places.setdefault(lab if lab and lab in stages else stages[0], []).append(folder)
