@@ -50,7 +50,7 @@ other_back_ends = $(foreach c,$(filter-out \
     $(or $(CONTEXT),$(firstword $(call stage_contexts,$1))),$(CONTEXTS)),$(back_end_$c))
 
 # $(call stage_sources,STAGE,TREE): one stage's share of the library, with every back end.
-stage_sources = $(filter-out $1/given/defaults.c $1/$2/test_%.c, \
+stage_sources = $(filter-out $1/given/defaults.c %/hook_policy.c $1/$2/test_%.c, \
     $(call sources_in,$1/given) $(call files,$1/given,*/*.c) $(call sources_in,$1/$2))
 
 STAGES_WITH_REFERENCE := $(patsubst %/solution,%,$(wildcard $(STAGES:=/solution)))
@@ -60,8 +60,13 @@ STAGES_WITH_REFERENCE := $(patsubst %/solution,%,$(wildcard $(STAGES:=/solution)
 tree_of = $(if $(filter-out $2,$(filter $1,$(STAND_INS) \
     $(if $(filter solution,$(BASE)),$(STAGES_WITH_REFERENCE)))),solution,$3)
 
+# $(call hook_policy,STAGE): the latest implementation of lab 6's hook_policy.h.
+hook_policy = $(lastword $(foreach s,$(call stages_through,$1), \
+    $(wildcard $s/given/hook_policy.c $s/given/hooks/hook_policy.c)))
+
 # $(call library_sources,STAGE,TREE): the whole library as it stands at the end of STAGE.
 # LEFT_OUT lists the backup copies and scratch programs that strays.sh has found.
 library_sources = $(filter-out $(LEFT_OUT) $(call other_back_ends,$1), \
     $(foreach s,$(call stages_through,$1),$(call stage_sources,$s,$(call tree_of,$s,$1,$2))) \
+    $(call hook_policy,$1) \
     $(lastword $(wildcard $(addsuffix /given/defaults.c,$(call stages_through,$1)))))

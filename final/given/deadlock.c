@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "handle.h"
-#include "helpers.h"
+#include "hooks/helpers.h"
 #include "hooks/interrupt.h"
 #include "hooks/thread_owned.h"
 #include "observe.h"

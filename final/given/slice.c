@@ -1,6 +1,6 @@
 /* The time slice. A switch does not read the clock, so a slice is timed from the first time that
  * its task asks. */
-#include "hook_policy.h"
+#include "hooks/time_slice.h"
 #include "waiting.h"
 
 #define SLICE (2 * WEFT_MILLISECOND)

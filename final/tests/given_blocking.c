@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "helpers.h"
+#include "hooks/helpers.h"
 
 enum {
     CROWD = 120 // more than the helpers and their queue hold

@@ -115,7 +115,7 @@ TASK_TEST(hooks_park_again_after_a_jump_out_of_a_handler)
         check_from_deep_down();
     }
     // As an exception or setcontext would leave it: the mark is a frame that is gone.
-    weft__detour = (uintptr_t)__builtin_frame_address(0) - 64 * 1024;
+    weft__handler_frame = (uintptr_t)__builtin_frame_address(0) - 64 * 1024;
     check_that_sleep_parks();
 }
 
@@ -142,9 +142,9 @@ TASK_TEST(a_handler_may_close_a_descriptor_whose_locks_are_held)
     signal(SIGUSR1, close_both);
     weft__fd *entry = weft__fd_find(channel.far);
     weft__lock(&entry->lock);
-    weft__lock(&entry->notes.lock);
+    weft__lock(&entry->state.lock);
     CHECK_OK(raise(SIGUSR1));
-    weft__unlock(&entry->notes.lock);
+    weft__unlock(&entry->state.lock);
     weft__unlock(&entry->lock);
     SLEEP_UNTIL(handled == 2);
 }

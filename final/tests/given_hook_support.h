@@ -5,6 +5,7 @@
 #include "call.h"
 
 #include "given_parity_case.h"
+#include "hooks/handlers.h"
 
 // A test whose body is the first task of one worker.
 #define TASK_TEST(name)                    \

@@ -1,5 +1,6 @@
 /* Mutexes, rwlocks, spin locks and the locks of streams and files, on threads and in tasks. */
 #include "call.h"
+#include "hooks/helpers.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 
 #include "given_sides.h"
-#include "hook_policy.h"
+#include "hooks/time_slice.h"
 
 static atomic_int handled;
 

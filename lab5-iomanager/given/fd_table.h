@@ -13,12 +13,12 @@ typedef struct weft__fd_side {
 } weft__fd_side;
 
 /* Lab 6 keeps here what it knows about the descriptor. */
-typedef struct weft__fd_notes {
+typedef struct weft__fd_state {
     atomic_uint flags;
     atomic_uint epoch;
     _Atomic weft_time wait_limit[2];
     weft__mutex lock;
-} weft__fd_notes;
+} weft__fd_state;
 
 /* All zero is a valid entry, for a descriptor that nobody has waited for. */
 typedef struct weft__fd {
@@ -26,7 +26,7 @@ typedef struct weft__fd {
     /* Tells apart the descriptors that have had this number. Raised under the lock. */
     _Atomic uint32_t generation;
     weft__fd_side sides[2]; /* guarded by the lock */
-    weft__fd_notes notes;
+    weft__fd_state state;
 } weft__fd;
 
 /* Where a direction's side is. `event` is valid. */
@@ -38,7 +38,7 @@ static inline unsigned weft__side_index(int event)
 /* With the entry's lock held: from now on the number stands for another descriptor. */
 static inline void weft__fd_next_generation(weft__fd *entry)
 {
-    atomic_store_explicit(&entry->notes.flags, 0, memory_order_relaxed);
+    atomic_store_explicit(&entry->state.flags, 0, memory_order_relaxed);
     atomic_store_explicit(&entry->generation, entry->generation + 1, memory_order_release);
 }
 

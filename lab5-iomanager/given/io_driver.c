@@ -72,7 +72,7 @@ __attribute__((no_sanitize("thread"))) static void look_ahead(const weft__io_dri
     if (!far.entry || !near.entry)
         return;
     __builtin_prefetch(far.entry);
-    __builtin_prefetch(&far.entry->notes);
+    __builtin_prefetch(&far.entry->state);
     __builtin_prefetch(&driver->registrations[far.fd]);
     /* Most likely a task's own node. Prefetching a wrong address does no harm. */
     const weft__list *readers = &near.entry->sides[weft__side_index(WEFT_READ)].tasks.nodes;

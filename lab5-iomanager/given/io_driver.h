@@ -15,10 +15,10 @@
 /* What a worker's epoll set holds for one descriptor. */
 typedef struct weft__registration {
     uint32_t generation;
-    uint32_t events;             /* asked for; 0 if it is not in the set */
-    uint32_t seen;               /* every event that has been reported, for lab 6 */
-    bool emptied;                /* lab 6 has read all there was, and no event has come since */
-    struct weft__line *lines[2]; /* lab 6's, by direction */
+    uint32_t events; /* asked for; 0 if it is not in the set */
+    uint32_t seen;   /* every event that has been reported, for lab 6 */
+    bool emptied;    /* lab 6 has read all there was, and no event has come since */
+    struct weft__wait_queue *queues[2]; /* lab 6's, by direction */
 } weft__registration;
 
 typedef struct weft__io_driver {

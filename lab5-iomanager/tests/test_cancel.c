@@ -152,12 +152,12 @@ GRADED_TEST(forget_ends_every_wait, "5.7", 2,
 {
     begin_all_four();
     weft__fd *entry = ref_to(ours).entry;
-    entry->notes.flags = 1;
+    entry->state.flags = 1;
     unsigned long calls = count_syscalls(SYS_epoll_ctl);
     weft_io_forget(ours);
     finish();
     check_all_four_ended(-EBADF, -EBADF);
-    CHECK_EQ(entry->notes.flags, 0);
+    CHECK_EQ(entry->state.flags, 0);
     CHECK_EQ(count_syscalls(SYS_epoll_ctl), calls);
 }
 

@@ -51,13 +51,13 @@ static void take_a_nap(int fd)
 static void send_a_lot(int fd)
 {
     static char data[LARGE];
-    require(send(fd, data, sizeof data, 0) == sizeof data, "send");
+    require(write(fd, data, sizeof data) == sizeof data, "write");
 }
 
 static void receive_a_line(int fd)
 {
     char line[16];
-    require(recv(fd, line, sizeof line, 0) > 0, "recv");
+    require(read(fd, line, sizeof line) > 0, "read");
 }
 
 static void receive_through_stdio(int fd)
@@ -142,8 +142,8 @@ static void play(scene *scene)
 int main(void)
 {
     const job nap = {.name = "usleep", .work = take_a_nap};
-    const job sending = {.name = "send 8 MiB", .work = send_a_lot, .peer = read_late};
-    const job receiving = {.name = "recv", .work = receive_a_line, .peer = answer_late};
+    const job sending = {.name = "write 8 MiB", .work = send_a_lot, .peer = read_late};
+    const job receiving = {.name = "read", .work = receive_a_line, .peer = answer_late};
     const job stdio = {.name = "fgets", .work = receive_through_stdio, .peer = answer_late};
     const job computing = {.name = "compute", .work = compute};
 

@@ -16,7 +16,6 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "annotate.h"
@@ -25,54 +24,39 @@
 /* Goes before each hook's definition: libweft hides every name that is not marked. */
 #define WEFT__HOOK __attribute__((visibility("default")))
 
-/* Where one use of WEFT__LIBC remembers the function that it found. */
+/* Where one use of WEFT__LIBC remembers its function. */
 typedef struct weft__libc_slot {
-    _Atomic(void *) function;
+    _Atomic(void *) function; /* NULL until it has been found */
     const char *name;
-    void (*sanitizers)(void); /* a sanitizer's definition of the function, or NULL */
 } weft__libc_slot;
 
-/* A sanitizer has its own definitions, which should see the calls that Weft makes. With its runtime
- * linked into the program they are not "next", so they are asked for by name. */
+/* ---- Yours to write, in libc.c. Each has its contract beside its stub. ---- */
+
+void *weft__libc_find(const char *name);
+void *weft__libc_function(weft__libc_slot *slot);
+ssize_t weft__result(ssize_t from_libc);
+ssize_t weft__to_libc(ssize_t result, int saved_errno);
+
+/* ---- Given. ---- */
+
+/* A sanitizer has hooks of its own, which should see Weft's calls. A slot starts out with those. */
 #if defined(WEFT__ASAN) || defined(WEFT__TSAN)
-#define WEFT__SANITIZERS(name) __interceptor_##name
+#define WEFT__SANITIZERS(name) (void *)__interceptor_##name
 #else
 #define WEFT__SANITIZERS(name) NULL
 #endif
 
 /* WEFT__LIBC(read)(fd, buffer, size) calls the read that the program would have had without Weft.
- * The linker gathers the slots into one array, so that libc.c can fill them all at the start. */
-#define WEFT__LIBC(name)                                                                        \
-    ({                                                                                          \
-        extern void __interceptor_##name(void) __attribute__((weak, visibility("default")));    \
-        static weft__libc_slot weft__slot __attribute__((section("weft_libc"), aligned(8))) = { \
-            NULL, #name, WEFT__SANITIZERS(name)};                                               \
-        (__typeof__(&name))weft__libc_function(&weft__slot);                                    \
+ * The linker gathers the slots into one array, for libc_slots.c. */
+#define WEFT__LIBC(name)                                                                         \
+    ({                                                                                           \
+        extern void __interceptor_##name(void) __attribute__((weak, visibility("default")));     \
+        static weft__libc_slot weft__slot                                                        \
+            __attribute__((section("weft_libc"), aligned(8))) = {WEFT__SANITIZERS(name), #name}; \
+        (__typeof__(&name))weft__libc_function(&weft__slot);                                     \
     })
 
-WEFT__COLD void *weft__libc_look_up(weft__libc_slot *slot);
-
-/* A hook can be called before any constructor has run, so a slot also fills itself on demand. */
-static inline void *weft__libc_function(weft__libc_slot *slot)
-{
-    void *function = atomic_load_explicit(&slot->function, memory_order_relaxed);
-    return WEFT__LIKELY(function) ? function : weft__libc_look_up(slot);
-}
-
-/* For tests: from now on, every WEFT__LIBC(name) gives `function`. */
+/* From now on, every WEFT__LIBC(name) gives `function`. Tests use it to watch a hook's calls. */
 void weft__libc_replace(const char *name, void *function);
-
-/* From libc's way of failing to Weft's: the result, or a negative errno value. */
-static inline ssize_t weft__result(ssize_t from_libc)
-{
-    return from_libc < 0 ? -errno : from_libc;
-}
-
-/* And back. A call that succeeds leaves errno as the caller had it. */
-static inline ssize_t weft__to_libc(ssize_t result, int saved_errno)
-{
-    errno = result < 0 ? (int)-result : saved_errno;
-    return result < 0 ? -1 : result;
-}
 
 #endif

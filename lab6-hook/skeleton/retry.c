@@ -1,5 +1,5 @@
-/* The one retry path that every waiting hook shares. given/call.h has the struct and the steps:
- * weft__attempt, weft__wait_limit and weft__call_wait. */
+/* The one retry path that every waiting hook shares. given/call.h has the struct, and
+ * given/hook_policy.h the two steps: weft__attempt and weft__call_wait. */
 #include "call.h"
 
 #include "todo.h"
@@ -9,6 +9,15 @@
 weft_time weft__ask_wait_limit(int fd, int event)
 {
     WEFT_TODO("6.4", fd, event);
+}
+
+/* Parks once, under the call's name, and returns 0 when another attempt is worth making. That is
+ * when lab 5 reports call->event, or with `no_event` after nap number call->waits. It gives
+ * -ETIMEDOUT only at call->deadline, -EBADF if the descriptor has been closed, and any other error
+ * of the wait as it is. */
+int weft__call_park(weft__call *call)
+{
+    WEFT_TODO("6.4", call);
 }
 
 /* Attempts and waits until an attempt gives something other than -EAGAIN, and returns that. -EAGAIN

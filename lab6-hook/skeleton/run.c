@@ -5,11 +5,11 @@
 
 /* Checks the hooks (weft__check_hooks), then runs fn on worker 0 of a scheduler that uses the
  * caller and weft_io_driver, and returns the first error, be it that of stopping. However it ends,
- * the scheduler is gone, so are the helper threads (weft__stop_helpers), and the caller's hooks are
- * as they were. */
+ * the scheduler is gone, weft__after_run has followed it, and the caller's hooks are as they
+ * were. */
 int weft_run_with(const weft_scheduler_options *options, weft_fn fn, void *arg)
 {
-    WEFT_TODO("6.1", options, fn, arg);
+    WEFT_TODO("6.2", options, fn, arg);
 }
 
 int weft_run(unsigned workers, weft_fn fn, void *arg)

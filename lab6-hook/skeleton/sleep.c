@@ -9,7 +9,7 @@
  * of the time. */
 int weft__hook_sleep_until(weft_time deadline)
 {
-    WEFT_TODO("6.2", deadline);
+    WEFT_TODO("6.3", deadline);
 }
 
 /* See nanosleep(2). A sleep that is cut short fails with that error and fills in `remaining`. */
@@ -17,7 +17,7 @@ WEFT__HOOK int nanosleep(const struct timespec *duration, struct timespec *remai
 {
     if (!weft__hooked())
         return WEFT__LIBC(nanosleep)(duration, remaining);
-    WEFT_TODO("6.2", duration, remaining);
+    WEFT_TODO("6.3", duration, remaining);
 }
 
 /* See usleep(3). A second or more is allowed, as glibc allows it. */
@@ -25,7 +25,7 @@ WEFT__HOOK int usleep(useconds_t microseconds)
 {
     if (!weft__hooked())
         return WEFT__LIBC(usleep)(microseconds);
-    WEFT_TODO("6.2", microseconds);
+    WEFT_TODO("6.3", microseconds);
 }
 
 /* See sleep(3). A cancelled sleep returns the seconds that were left, rounded up. An
@@ -34,5 +34,5 @@ WEFT__HOOK unsigned sleep(unsigned seconds)
 {
     if (!weft__hooked())
         return WEFT__LIBC(sleep)(seconds);
-    WEFT_TODO("6.2", seconds);
+    WEFT_TODO("6.3", seconds);
 }

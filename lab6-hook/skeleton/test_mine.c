@@ -8,7 +8,7 @@
 
 static const char *last_to_sign;
 
-static void nap_then_sign(void *name)
+static void sleep_then_sign(void *name)
 {
     CHECK_OK(usleep(1000));
     last_to_sign = name;
@@ -22,7 +22,7 @@ static void sign(void *name)
 static void start_both(void *unused)
 {
     (void)unused;
-    CHECK_OK(weft_go(nap_then_sign, "slow"));
+    CHECK_OK(weft_go(sleep_then_sign, "slow"));
     CHECK_OK(weft_go(sign, "quick"));
 }
 

@@ -9,7 +9,7 @@ typedef struct connect_call {
     weft__call call;
     const struct sockaddr *address;
     socklen_t size;
-    int unfinished; /* the kernel's first word for "not yet", which a timeout reports */
+    int unfinished; /* the kernel's first error for "not yet", which a timeout reports */
 } connect_call;
 
 static ssize_t connect_without_waiting(const connect_call *call)

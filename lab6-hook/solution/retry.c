@@ -1,5 +1,5 @@
-/* The one retry path that every waiting hook shares. given/call.h has the struct and the steps:
- * weft__attempt, weft__wait_limit and weft__call_wait. */
+/* The one retry path that every waiting hook shares. given/call.h has the struct, and
+ * given/hook_policy.h the two steps: weft__attempt and weft__call_wait. */
 #include "call.h"
 
 #include "todo.h"
@@ -19,6 +19,31 @@ weft_time weft__ask_wait_limit(int fd, int event)
     WEFT__SYSCALL(SYS_getsockopt, fd, SOL_SOCKET, option, &timeout, &size);
     weft_time limit = weft__from_seconds(timeout.tv_sec, timeout.tv_usec * WEFT_MICROSECOND);
     return limit ? limit : WEFT_NEVER;
+    // END TASK
+}
+
+// BEGIN TASK 6.4
+static WEFT__COLD int nap(weft__call *call)
+{
+    weft_time length = weft__nap_length(call->waits, WEFT__LONGEST_NAP);
+    weft_time until = weft__time_min(weft_after(length), call->deadline);
+    weft_park_prepare();
+    int result = weft__io_outcome(&call->ref, weft_park_until(call->name, until));
+    return result == -ETIMEDOUT && until < call->deadline ? 0 : result;
+}
+// END TASK
+
+/* Parks once, under the call's name, and returns 0 when another attempt is worth making. That is
+ * when lab 5 reports call->event, or with `no_event` after nap number call->waits. It gives
+ * -ETIMEDOUT only at call->deadline, -EBADF if the descriptor has been closed, and any other error
+ * of the wait as it is. */
+int weft__call_park(weft__call *call)
+{
+    // BEGIN TASK 6.4
+    if (call->no_event)
+        return nap(call);
+    weft__io_driver *driver = weft__io_driver_here();
+    return weft__io_wait(driver, &call->ref, call->event, call->name, call->deadline);
     // END TASK
 }
 

@@ -5,11 +5,11 @@
 
 /* Checks the hooks (weft__check_hooks), then runs fn on worker 0 of a scheduler that uses the
  * caller and weft_io_driver, and returns the first error, be it that of stopping. However it ends,
- * the scheduler is gone, so are the helper threads (weft__stop_helpers), and the caller's hooks are
- * as they were. */
+ * the scheduler is gone, weft__after_run has followed it, and the caller's hooks are as they
+ * were. */
 int weft_run_with(const weft_scheduler_options *options, weft_fn fn, void *arg)
 {
-    // BEGIN TASK 6.1
+    // BEGIN TASK 6.2
     if (!fn)
         return -EINVAL;
     if (weft_scheduler_current())
@@ -31,7 +31,7 @@ int weft_run_with(const weft_scheduler_options *options, weft_fn fn, void *arg)
     if (!error)
         error = weft_scheduler_stop(scheduler);
     weft_scheduler_destroy(scheduler);
-    weft__stop_helpers();
+    weft__after_run();
     weft_hooks_enable(were_on);
     return error;
     // END TASK

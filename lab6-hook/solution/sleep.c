@@ -9,7 +9,7 @@
  * of the time. */
 int weft__hook_sleep_until(weft_time deadline)
 {
-    // BEGIN TASK 6.2
+    // BEGIN TASK 6.3
     int result = weft__sleep_interruptibly(deadline);
     if (result == 0 || result == -ECANCELED || result == -EINTR)
         return result;
@@ -25,7 +25,7 @@ WEFT__HOOK int nanosleep(const struct timespec *duration, struct timespec *remai
 {
     if (!weft__hooked())
         return WEFT__LIBC(nanosleep)(duration, remaining);
-    // BEGIN TASK 6.2
+    // BEGIN TASK 6.3
     int saved = errno;
     if (!duration)
         return (int)weft__to_libc(-EFAULT, saved);
@@ -44,7 +44,7 @@ WEFT__HOOK int usleep(useconds_t microseconds)
 {
     if (!weft__hooked())
         return WEFT__LIBC(usleep)(microseconds);
-    // BEGIN TASK 6.2
+    // BEGIN TASK 6.3
     struct timespec duration = weft__to_timespec(microseconds * WEFT_MICROSECOND);
     return nanosleep(&duration, NULL);
     // END TASK
@@ -56,7 +56,7 @@ WEFT__HOOK unsigned sleep(unsigned seconds)
 {
     if (!weft__hooked())
         return WEFT__LIBC(sleep)(seconds);
-    // BEGIN TASK 6.2
+    // BEGIN TASK 6.3
     struct timespec remaining = {0};
     nanosleep(&(struct timespec){.tv_sec = seconds}, &remaining);
     return (unsigned)remaining.tv_sec + (remaining.tv_nsec > 0 && errno != EINTR);

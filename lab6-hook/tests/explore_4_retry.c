@@ -22,7 +22,7 @@ static ssize_t take_a_byte(int fd)
 static void read_the_pipe(int worker)
 {
     char byte;
-    CHECK_EQ(read(pairs[0].ours, &byte, 1), 1);
+    CHECK_EQ(readv(pairs[0].ours, &(struct iovec){&byte, 1}, 1), 1);
     results[worker] = byte;
 }
 

@@ -28,7 +28,7 @@ static ssize_t retry(void)
     return weft__retry(&script.call);
 }
 
-GRADED_TEST(wait_limit_is_what_the_kernel_would_use, "6.4", 3,
+GRADED_TEST(wait_limit_is_what_the_kernel_would_use, "6.4", 2,
             "O_NONBLOCK comes first. Each direction has its own timeout, a timeout of zero means "
             "none, and a pipe has none at all. weft__from_seconds does not overflow.")
 {
@@ -58,6 +58,66 @@ GRADED_TEST(wait_limit_is_what_the_kernel_would_use, "6.4", 3,
     kernel_close(fds[1]);
 }
 
+static ssize_t park(void)
+{
+    script.call.waits++;
+    return weft__call_park(&script.call);
+}
+
+GRADED_IN_TASK(park_waits_for_the_calls_event, "6.4", 2,
+               "Hand the call's own reference, event, name and deadline to lab 5's weft__io_wait.")
+{
+    ends_open_unix(SOCK_STREAM);
+    SCRIPT(100, 0);
+    script.call.deadline = WEFT_NEVER;
+    side_task side;
+    START_PARKED(&side, park);
+    CHECK_STR_EQ(side.waiter->reason, "script");
+    kernel_send(ends.peer, "!");
+    CHECK_OK(side_finish(&side));
+
+    test_note("the descriptor is still ready, so no new event comes: do not add WEFT_DRAINED");
+    CHECK_OK(park());
+    CHECK_EQ(script_attempt(&script.call), 0);
+    weft_time start = weft_now();
+    script.call.deadline = start + SHORT_WAIT;
+    CHECK_EQ(park(), -ETIMEDOUT);
+    CHECK_LASTED(start, SHORT_WAIT);
+
+    test_note("the call waits for WEFT_WRITE");
+    script.call.event = WEFT_WRITE;
+    script.call.deadline = WEFT_NEVER;
+    CHECK_OK(park());
+
+    test_note("the number has passed to another descriptor since the call began");
+    weft_io_forget(ends.ours);
+    CHECK_EQ(park(), -EBADF);
+    ends_close();
+}
+
+GRADED_IN_TASK(park_naps_if_no_event_will_come, "6.4", 2,
+               "The end of a nap is 0, unless it is the call's deadline too. Nothing wakes a nap "
+               "when the descriptor is closed, so look afterwards: see weft__io_outcome.")
+{
+    ends_open_unix(SOCK_STREAM);
+    SCRIPT(100, 0);
+    script.call.no_event = true;
+    script.call.deadline = WEFT_NEVER;
+    for (unsigned count = 1; count <= 9; count++) {
+        weft_time start = weft_now();
+        CHECK_OK(park());
+        CHECK_LASTED(start, weft__nap_length(count, WEFT__LONGEST_NAP));
+    }
+    test_note("the deadline comes before the nap would end");
+    script.call.deadline = weft_now();
+    CHECK_EQ(park(), -ETIMEDOUT);
+
+    test_note("the descriptor is closed before the nap ends");
+    script.call.deadline = WEFT_NEVER;
+    ends_close();
+    CHECK_EQ(park(), -EBADF);
+}
+
 static void check_gives_up_at_once(void)
 {
     side_task side;
@@ -83,7 +143,7 @@ GRADED_IN_TASK(retry_does_not_wait_unless_it_must_and_may, "6.4", 3,
     check_gives_up_at_once();
 
     test_note("the timeout is negative, which weft__wait_limit knows and the kernel does not tell");
-    weft__note_new_limits(ends.ours, WEFT__LIMIT_NEGATIVE, 0);
+    weft__record_flags(ends.ours, WEFT__LIMIT_NEGATIVE, 0);
     SCRIPT(100, -EAGAIN);
     check_gives_up_at_once();
     ends_close();
@@ -125,7 +185,7 @@ GRADED_IN_TASK(retry_attempts_once_for_each_wake, "6.4", 3,
     ends_close();
 }
 
-GRADED_IN_TASK(retry_times_out_as_the_kernel_does, "6.4", 3,
+GRADED_IN_TASK(retry_times_out_as_the_kernel_does, "6.4", 2,
                "When the time is up, attempt once more. If that fails too, the result is -EAGAIN, "
                "not -ETIMEDOUT, and `deadline` is 0.")
 {
@@ -151,7 +211,7 @@ GRADED_IN_TASK(retry_times_out_as_the_kernel_does, "6.4", 3,
     ends_close();
 }
 
-GRADED_IN_TASK(retry_keeps_one_deadline, "6.4", 3,
+GRADED_IN_TASK(retry_keeps_one_deadline, "6.4", 2,
                "A limit is a duration. Turn it into a deadline once, and only if the call has none "
                "yet: see `has_deadline`.")
 {
@@ -185,7 +245,7 @@ GRADED_IN_TASK(retry_keeps_one_deadline, "6.4", 3,
     ends_close();
 }
 
-GRADED_IN_TASK(retry_passes_on_a_failed_wait, "6.4", 3,
+GRADED_IN_TASK(retry_passes_on_a_failed_wait, "6.4", 2,
                "After -EBADF the number may be somebody else's, so make no further attempt.")
 {
     ends_open_unix(SOCK_STREAM);

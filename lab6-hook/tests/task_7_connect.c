@@ -154,7 +154,7 @@ GRADED_IN_TASK(connect_parks_with_the_flags_restored, "6.7", 2,
     close_all_three();
 }
 
-GRADED_IN_TASK(an_unfinished_connect_gives_the_kernels_first_word, "6.7", 2,
+GRADED_IN_TASK(an_unfinished_connect_gives_the_kernels_first_error, "6.7", 2,
                "The last attempt says EALREADY, but the program made only one call. A socket that "
                "was non-blocking stays so.")
 {

@@ -18,6 +18,15 @@
     }                                            \
     static void in_task_##name(void)
 
+/* The same without points. */
+#define TASK_TEST(name)                   \
+    static void in_task_##name(void);     \
+    TEST(given_##name)                    \
+    {                                     \
+        run_as_only_task(in_task_##name); \
+    }                                     \
+    static void in_task_##name(void)
+
 void run_as_only_task(void (*body)(void));
 
 /* The same without weft_run, on a scheduler that has neither timers nor IO. */
@@ -69,7 +78,7 @@ void ends_open_unix(int type);
 void ends_open_pipe(void); /* `ours` reads */
 void ends_close(void);
 
-/* `ours` is made by your socket hook (task 6.3), with these SOCK_ flags. */
+/* `ours` is made by the given socket hook, with these SOCK_ flags. */
 void ends_open_tcp(int flags);
 
 typedef struct bound_socket {

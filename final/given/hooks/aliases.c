@@ -1,6 +1,7 @@
 /* Other names for calls that are hooked. libc's versions would reach the kernel from the inside. */
 #include "libc.h"
 
+#include <stdarg.h>
 #include <sys/eventfd.h>
 #include <sys/sendfile.h>
 #include <threads.h>
@@ -62,6 +63,15 @@ WEFT__HOOK ssize_t pwritev2(int fd, const struct iovec *buffers, int count, off_
 /* ---- _FILE_OFFSET_BITS=64. ---- */
 
 _Static_assert(sizeof(off_t) == sizeof(off64_t), "the hooks need a 64-bit system");
+
+WEFT__HOOK int fcntl64(int fd, int command, ...)
+{
+    va_list arguments;
+    va_start(arguments, command);
+    void *last = va_arg(arguments, void *);
+    va_end(arguments);
+    return fcntl(fd, command, last);
+}
 
 WEFT__HOOK ssize_t preadv64v2(int fd, const struct iovec *buffers, int count, off64_t offset,
                               int flags)

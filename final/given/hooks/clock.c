@@ -1,8 +1,8 @@
 /* clock_nanosleep. Weft's timers run on CLOCK_MONOTONIC; the other clocks can jump against it. */
-#include "poll_set.h"
+#include "query.h"
 
 /* How long a jump of the clock can go unnoticed. */
-#define LONGEST_STRETCH WEFT_SECOND
+#define CLOCK_RECHECK WEFT_SECOND
 
 static weft_time time_on(clockid_t clock)
 {
@@ -17,8 +17,8 @@ static int sleep_until_on(clockid_t clock, weft_time end)
         return weft__hook_sleep_until(end);
     int result;
     do {
-        weft_time stretch = weft__time_min(end - time_on(clock), LONGEST_STRETCH);
-        result = weft__hook_sleep_until(weft_after(stretch));
+        weft_time length = weft__time_min(end - time_on(clock), CLOCK_RECHECK);
+        result = weft__hook_sleep_until(weft_after(length));
     } while (result == 0 && time_on(clock) < end);
     return result;
 }

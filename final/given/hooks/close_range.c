@@ -1,6 +1,6 @@
 /* close_range and closefrom. A program that closes "everything" does not mean Weft's descriptors,
  * of which it knows nothing, so those are left open. */
-#include "notes.h"
+#include "descriptors.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -23,7 +23,7 @@ static void spare(int fd)
 {
     weft__fd *entry;
     if (weft__fd_get(fd, &entry) == 0)
-        entry->notes.flags |= WEFT__IS_DRIVERS;
+        entry->state.flags |= WEFT__IS_DRIVERS;
 }
 
 static void spare_own_scheduler(void)
@@ -78,7 +78,7 @@ static void spare_if_driver(int fd)
 static bool is_spared(unsigned fd)
 {
     weft__fd *entry = weft__fd_find((int)fd);
-    return entry && (atomic_fetch_and(&entry->notes.flags, ~(unsigned)WEFT__IS_DRIVERS) &
+    return entry && (atomic_fetch_and(&entry->state.flags, ~(unsigned)WEFT__IS_DRIVERS) &
                      (WEFT__IS_DRIVERS | WEFT__IS_INTERNAL));
 }
 
@@ -88,7 +88,7 @@ static int close_around_wefts(unsigned first, unsigned last, int flags,
 {
     int saved = errno;
     unsigned size = (unsigned)weft__kernel_table_size(WEFT_MAX_FDS);
-    bool in_handler = weft__on_detour();
+    bool in_handler = weft__in_signal_handler();
     if (!in_handler) {
         weft__lock(&marks_lock);
         unsigned listed = (unsigned)weft__kernel_table_size(0);

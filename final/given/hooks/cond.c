@@ -2,9 +2,29 @@
  * can be destroyed as soon as they are woken. Threads wait in libc, where they can be cancelled. */
 #include "mutex.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 
 #include "at_fork.h"
+
+/* On x86-64 these calls come in two versions, and before glibc 2.36 dlsym gives the older. Under
+ * ThreadSanitizer they are the sanitizer's. */
+#if defined(__x86_64__) && !defined(WEFT__TSAN)
+static atomic_bool versions_chosen;
+
+__attribute__((constructor)) static WEFT__COLD void choose_versions(void)
+{
+    const char *names[] = {"pthread_cond_init", "pthread_cond_destroy", "pthread_cond_wait",
+                           "pthread_cond_signal", "pthread_cond_broadcast"};
+    for (size_t i = 0; i < WEFT__LENGTH(names); i++)
+        weft__libc_replace(names[i], dlvsym(RTLD_NEXT, names[i], "GLIBC_2.3.2"));
+    versions_chosen = true;
+}
+
+#define LIBC_COND(name) (versions_chosen ? (void)0 : choose_versions(), WEFT__LIBC(name))
+#else
+#define LIBC_COND(name) WEFT__LIBC(name)
+#endif
 
 /* ---- What libc keeps in a condition. ---- */
 
@@ -22,7 +42,7 @@ static WEFT__COLD int find_flags(void)
     pthread_condattr_t attributes = {0};
     pthread_cond_t sample;
     WEFT__LIBC(pthread_condattr_setpshared)(&attributes, PTHREAD_PROCESS_SHARED);
-    WEFT__LIBC(pthread_cond_init)(&sample, &attributes);
+    LIBC_COND(pthread_cond_init)(&sample, &attributes);
     unsigned words[sizeof sample / sizeof(unsigned)];
     memcpy(words, &sample, sizeof words);
     for (size_t i = 0; i < WEFT__LENGTH(words); i++) {
@@ -71,7 +91,7 @@ static int wait_in_libc(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t 
                         const struct timespec *time)
 {
     return time ? WEFT__LIBC(pthread_cond_clockwait)(cond, mutex, clock, time)
-                : WEFT__LIBC(pthread_cond_wait)(cond, mutex);
+                : LIBC_COND(pthread_cond_wait)(cond, mutex);
 }
 
 typedef struct thread_wait {
@@ -194,14 +214,14 @@ static WEFT__NOINLINE int wake_one(pthread_cond_t *cond)
     if (weft__table_wake(cond, 1))
         return 0;
     catch_up_with_threads(cond);
-    return WEFT__LIBC(pthread_cond_signal)(cond);
+    return LIBC_COND(pthread_cond_signal)(cond);
 }
 
 /* Tasks last: once they all are woken the condition may be gone, and the table does not read it. */
 static WEFT__NOINLINE int wake_all(pthread_cond_t *cond)
 {
     catch_up_with_threads(cond);
-    int error = WEFT__LIBC(pthread_cond_broadcast)(cond);
+    int error = LIBC_COND(pthread_cond_broadcast)(cond);
     weft__table_wake(cond, INT_MAX);
     return error;
 }
@@ -221,10 +241,10 @@ WEFT__HOOK int pthread_cond_broadcast(pthread_cond_t *cond)
 
 WEFT__HOOK int pthread_cond_init(pthread_cond_t *cond, const pthread_condattr_t *attributes)
 {
-    return WEFT__LIBC(pthread_cond_init)(cond, attributes);
+    return LIBC_COND(pthread_cond_init)(cond, attributes);
 }
 
 WEFT__HOOK int pthread_cond_destroy(pthread_cond_t *cond)
 {
-    return WEFT__LIBC(pthread_cond_destroy)(cond);
+    return LIBC_COND(pthread_cond_destroy)(cond);
 }

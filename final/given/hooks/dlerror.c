@@ -28,7 +28,7 @@ WEFT__UNCHECKED static void *libcs(unsigned index)
     if (WEFT__UNLIKELY(!functions[index])) {
         __typeof__(&dlsym) find = (__typeof__(&dlsym))dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
         for (size_t i = 0; i < FUNCTIONS; i++) {
-            void *sanitizers = i == DLOPEN ? (void *)WEFT__SANITIZERS(dlopen) : NULL;
+            void *sanitizers = i == DLOPEN ? WEFT__SANITIZERS(dlopen) : NULL;
             functions[i] = sanitizers ? sanitizers : find(RTLD_NEXT, names[i]);
         }
     }
@@ -38,7 +38,7 @@ WEFT__UNCHECKED static void *libcs(unsigned index)
 /* As in libc, each call forgets the error of the one before. */
 static void begin_call(void)
 {
-    weft__note_change(WEFT__DLERROR);
+    weft__record_change(WEFT__DLERROR);
     free(own.pending);
     own.pending = NULL;
 }
@@ -76,7 +76,7 @@ WEFT__UNCHECKED WEFT__HOOK char *dlerror(void)
 {
     if (!weft__here.task)
         return libcs_message();
-    weft__note_change(WEFT__DLERROR);
+    weft__record_change(WEFT__DLERROR);
     collect();
     free(own.returned);
     own.returned = own.pending;

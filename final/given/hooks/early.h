@@ -16,17 +16,16 @@
 #endif
 
 /* WEFT__LIBC for such a function. Threads that race here store the same value. */
-#define WEFT__LIBC_EARLY(name)                                                                \
-    ({                                                                                        \
-        static struct {                                                                       \
-            void *volatile function;                                                          \
-            const char *text;                                                                 \
-            void *sanitizers;                                                                 \
-        } weft__slot __attribute__((section("weft_libc"), aligned(8))) = {NULL, #name, NULL}; \
-        _Static_assert(sizeof weft__slot == sizeof(weft__libc_slot), "libc.c fills it too");  \
-        if (WEFT__UNLIKELY(!weft__slot.function))                                             \
-            weft__slot.function = dlsym(RTLD_NEXT, #name);                                    \
-        (__typeof__(&name))weft__slot.function;                                               \
+#define WEFT__LIBC_EARLY(name)                                                                     \
+    ({                                                                                             \
+        static struct {                                                                            \
+            void *volatile function;                                                               \
+            const char *text;                                                                      \
+        } weft__slot __attribute__((section("weft_libc"), aligned(8))) = {NULL, #name};            \
+        _Static_assert(sizeof weft__slot == sizeof(weft__libc_slot), "libc_slots.c fills it too"); \
+        if (WEFT__UNLIKELY(!weft__slot.function))                                                  \
+            weft__slot.function = dlsym(RTLD_NEXT, #name);                                         \
+        (__typeof__(&name))weft__slot.function;                                                    \
     })
 
 /* The sanitizers start before libc does, and so before it has set `environ`. */

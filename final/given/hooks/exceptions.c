@@ -21,23 +21,23 @@ typedef struct runtimes {
 
 WEFT__THREAD_LOCAL bool weft__has_unwound;
 
-WEFT__UNCHECKED static void note_unwinding(void)
+WEFT__UNCHECKED static void record_unwinding(void)
 {
     weft__has_unwound = true;
     if (weft__here.task)
-        weft__note_change(WEFT__EXCEPTIONS);
+        weft__record_change(WEFT__EXCEPTIONS);
 }
 
 WEFT__UNCHECKED WEFT__HOOK int _dl_find_object(void *address, struct dl_find_object *result)
 {
-    note_unwinding();
+    record_unwinding();
     return WEFT__LIBC_EARLY(_dl_find_object)(address, result);
 }
 
 WEFT__UNCHECKED WEFT__HOOK int
 dl_iterate_phdr(int (*visit)(struct dl_phdr_info *module, size_t size, void *arg), void *arg)
 {
-    note_unwinding();
+    record_unwinding();
     return WEFT__LIBC_EARLY(dl_iterate_phdr)(visit, arg);
 }
 

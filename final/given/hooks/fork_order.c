@@ -13,7 +13,7 @@ int __register_atfork(handler before, handler in_parent, handler in_child, void 
 static bool constructed;
 
 /* After this, an empty `environ` only means that the program has cleared it. */
-__attribute__((constructor(101))) static void note_construction(void)
+__attribute__((constructor(101))) static void record_construction(void)
 {
     constructed = true;
 }
@@ -23,6 +23,11 @@ WEFT__UNCHECKED bool weft__caller_is_sanitizer(void)
     return !constructed && !environ;
 }
 
+/* Every sanitizer's runtime has this. Without one, an early caller is the program's own
+ * .preinit_array, whose handlers are to come after Weft's like any others. */
+extern void __sanitizer_set_report_path(const char *path)
+    __attribute__((weak, visibility("default")));
+
 /* Weft's constructors get here before the program can have a second thread that does. */
 WEFT__UNCHECKED WEFT__HOOK int __register_atfork(handler before, handler in_parent,
                                                  handler in_child, void *library)
@@ -30,7 +35,7 @@ WEFT__UNCHECKED WEFT__HOOK int __register_atfork(handler before, handler in_pare
     static bool registered;
     __typeof__(&__register_atfork) libcs = WEFT__LIBC_EARLY(__register_atfork);
     /* A sanitizer must be ready in the child before any code that it checks. */
-    if (!registered && !weft__caller_is_sanitizer()) {
+    if (!registered && !(__sanitizer_set_report_path && weft__caller_is_sanitizer())) {
         registered = true;
         libcs(weft__before_fork, weft__after_fork_in_parent, weft__after_fork_in_child, NULL);
     }

@@ -6,10 +6,13 @@
 #include <linux/futex.h>
 #include <stdarg.h>
 
-/* So that the library's own system calls (lab 1's sys.h) do not come to the hook. */
+#include "early.h"
+
+/* So that the library's own system calls (lab 1's sys.h) do not come to the hook. It does
+ * without lab 6's look-up, whose failure is reported through here. */
 long weft__libc_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    return WEFT__LIBC(syscall)(number, a, b, c, d, e, f);
+    return WEFT__LIBC_EARLY(syscall)(number, a, b, c, d, e, f);
 }
 
 /* The arguments of futex(2), and the caller. */

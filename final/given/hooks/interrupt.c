@@ -5,6 +5,7 @@
  * The worker ends the task's wait when it next looks for events. */
 #include "call.h"
 
+#include "handlers.h"
 #include "interrupt.h"
 
 enum {

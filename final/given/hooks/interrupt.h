@@ -14,6 +14,15 @@ static inline struct weft__first_task *weft__as_first_task(void)
     return first && first->id == task->fiber.id ? first : NULL;
 }
 
+/* In a signal handler, after the program's own has returned. */
+void weft__on_signal(int number);
+
+/* Round a hooked call's wait, which a signal may end with -EINTR. `restarts` says that a handler
+ * with SA_RESTART does not. The second tells whether such a signal came, whatever ended the wait.
+ */
+void weft__interruptible_begin(bool restarts);
+bool weft__interruptible_end(void);
+
 /* Has the worker call weft__on_dispatch soon. Safe in a signal handler, for the IO driver. */
 void weft__wake_for_signal(weft__worker *worker);
 

@@ -148,7 +148,7 @@ void weft__key_values_end(struct weft__locals **values)
 
 /* ---- The hooks. A sanitizer calls them from inside its checks. ---- */
 
-static void note_key(key_record *key, weft_fn destructor, const void *caller)
+static void record_key(key_record *key, weft_fn destructor, const void *caller)
 {
     static _Atomic uint64_t made;
     int saved = errno;
@@ -162,7 +162,7 @@ WEFT__UNCHECKED static int create(pthread_key_t *out, weft_fn destructor, const 
 {
     int error = WEFT__LIBC_EARLY(pthread_key_create)(out, destructor);
     if (!error && !weft__caller_is_sanitizer())
-        note_key(&keys[*out], destructor, caller);
+        record_key(&keys[*out], destructor, caller);
     return error;
 }
 

@@ -4,7 +4,8 @@
 
 #include "wait_table.h"
 
-#include "call.h"
+#include "hooks.h"
+#include "time_slice.h"
 
 /* In a hook: the code that called it. */
 #define WEFT__CALLER __builtin_return_address(0)

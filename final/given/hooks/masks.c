@@ -90,7 +90,7 @@ static void record(weft__signal_set before, weft__signal_set after)
         weft__signal_set original = (before & ~change.added) | change.removed;
         change.added = after & ~original;
         change.removed = original & ~after;
-        weft__note_change(WEFT__SIGNAL_MASK);
+        weft__record_change(WEFT__SIGNAL_MASK);
     }
 }
 
@@ -126,7 +126,8 @@ static void change_mask(int how, weft__signal_set set, weft__signal_set real)
 WEFT__HOOK int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 {
     bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
-    if (!(weft__here.task || weft__here.signals.held) || weft__on_detour() || (set && !is_valid))
+    if (!(weft__here.task || weft__here.signals.held) || weft__in_signal_handler() ||
+        (set && !is_valid))
         return WEFT__LIBC(pthread_sigmask)(how, set, old);
     weft__signal_set real = weft__real_mask(SIG_BLOCK, 0), seen = real & ~weft__hidden_signals();
     if (set)
@@ -148,9 +149,9 @@ static void deliver_own(int number)
     if (!weft__here.task && !weft__here.signals.held)
         return;
     weft__signal_set bit = weft__signal_bit(number), outer = weft__raising;
-    if ((weft__programs_mask() & bit) && !weft__on_detour()) {
+    if ((weft__programs_mask() & bit) && !weft__in_signal_handler()) {
         change.raised |= bit;
-        weft__note_change(WEFT__SIGNAL_MASK);
+        weft__record_change(WEFT__SIGNAL_MASK);
     }
     weft__raising |= bit;
     weft__let_in(bit);
@@ -176,7 +177,7 @@ static void deliver(pthread_t thread, pid_t id, int number)
         deliver_own(number);
         return;
     }
-    if (weft__on_detour())
+    if (weft__in_signal_handler())
         return;
     weft__lock(&weft__registry_lock);
     WEFT__FOR_EACH_SCHEDULER (scheduler) {

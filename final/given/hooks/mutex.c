@@ -38,7 +38,7 @@ WEFT__ALWAYS_INLINE bool take_word(pthread_mutex_t *mutex)
 }
 
 /* Apart, so that the usual case needs no frame. */
-static WEFT__COLD int note_new_thread(pthread_mutex_t *mutex)
+static WEFT__COLD int record_new_thread(pthread_mutex_t *mutex)
 {
     WEFT__POKE(mutex->__data.__owner, weft__learn_thread_id());
     return 0;
@@ -52,7 +52,7 @@ WEFT__ALWAYS_INLINE int become_owner(pthread_mutex_t *mutex)
     }
     mutex->__data.__nusers++;
     if (WEFT__UNLIKELY(!weft__known_thread_id))
-        return note_new_thread(mutex);
+        return record_new_thread(mutex);
     WEFT__POKE(mutex->__data.__owner, weft__known_thread_id);
     return 0;
 }

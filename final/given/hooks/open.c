@@ -7,22 +7,22 @@
 
 #include "helpers.h"
 
-typedef struct opening {
+typedef struct open_request {
     int folder;
     const char *path;
     int flags;
     mode_t mode;
     int fd;
-} opening;
+} open_request;
 
 static void open_now(void *arg)
 {
-    opening *it = arg;
+    open_request *it = arg;
     it->fd = it->folder == AT_FDCWD ? WEFT__LIBC(open)(it->path, it->flags, it->mode)
                                     : WEFT__LIBC(openat)(it->folder, it->path, it->flags, it->mode);
 }
 
-static bool may_wait(const opening *it)
+static bool may_wait(const open_request *it)
 {
     struct stat status;
     return !(it->flags & (O_NONBLOCK | O_RDWR | O_PATH | O_DIRECTORY)) &&
@@ -32,7 +32,7 @@ static bool may_wait(const opening *it)
 
 static int open_in(int folder, const char *path, int flags, mode_t mode)
 {
-    opening it = {folder, path, flags, mode, -1};
+    open_request it = {folder, path, flags, mode, -1};
     if (!weft__hooked() || weft__stack_is_shared() || !may_wait(&it) ||
         weft__offload_alone(open_now, &it, "open"))
         open_now(&it);

@@ -1,6 +1,6 @@
 /* Starting other processes. A child may inherit any descriptor, so none is our own afterwards. And
  * it should have the program's signal mask, not that of a worker or a helper. */
-#include "call.h"
+#include "descriptors.h"
 
 #include <pthread.h>
 #include <spawn.h>
@@ -31,7 +31,6 @@ static void disown_descriptors(void)
 
 static void before_fork(void)
 {
-    disown_descriptors();
     hidden_at_fork = weft__hidden_signals();
 }
 
@@ -43,7 +42,7 @@ static void in_child(void)
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    weft__at_fork(before_fork, disown_descriptors, in_child);
+    weft__at_fork(before_fork, NULL, in_child);
 }
 
 /* A true vfork's child would run hooks on its parent's table, and return through this very frame.

@@ -60,7 +60,7 @@ WEFT__ALWAYS_INLINE int try_read(pthread_rwlock_t *lock)
     return WEFT__LIKELY(add_reader(lock)) ? 0 : WEFT__LIBC(pthread_rwlock_tryrdlock)(lock);
 }
 
-WEFT__ALWAYS_INLINE int note_writer(pthread_rwlock_t *lock, int error)
+WEFT__ALWAYS_INLINE int record_writer(pthread_rwlock_t *lock, int error)
 {
     if (!error)
         WEFT__POKE(WRITING_TASK(lock), weft__own_task_id());
@@ -69,7 +69,7 @@ WEFT__ALWAYS_INLINE int note_writer(pthread_rwlock_t *lock, int error)
 
 WEFT__ALWAYS_INLINE int try_write(pthread_rwlock_t *lock)
 {
-    return note_writer(lock, WEFT__LIBC(pthread_rwlock_trywrlock)(lock));
+    return record_writer(lock, WEFT__LIBC(pthread_rwlock_trywrlock)(lock));
 }
 
 typedef struct request {
@@ -110,7 +110,7 @@ static int block(const request *it)
             return ETIMEDOUT;
     }
     if (!it->time)
-        return it->writes ? note_writer(lock, WEFT__LIBC(pthread_rwlock_wrlock)(lock))
+        return it->writes ? record_writer(lock, WEFT__LIBC(pthread_rwlock_wrlock)(lock))
                           : WEFT__LIBC(pthread_rwlock_rdlock)(lock);
     int error;
     if (it->clock == CLOCK_REALTIME)
@@ -122,7 +122,7 @@ static int block(const request *it)
     /* While it waited, it may have kept tasks out. */
     if (error)
         wake_waiters(lock);
-    return it->writes ? note_writer(lock, error) : error;
+    return it->writes ? record_writer(lock, error) : error;
 }
 
 static WEFT__COLD int wait_for(pthread_rwlock_t *lock, bool writes, clockid_t clock,

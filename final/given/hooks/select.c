@@ -1,9 +1,11 @@
 /* select and pselect. The kernel overwrites the sets, so it is asked with copies. */
-#include "poll_set.h"
+#include "query.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/select.h>
+
+#include "descriptors.h"
 
 enum {
     SETS = 3,
@@ -12,39 +14,38 @@ enum {
 
 static const short events_of_set[SETS] = {POLLIN, POLLOUT, POLLPRI};
 
-typedef struct select_question {
-    weft__question question;
+typedef struct select_query {
+    weft__query query;
     int limit;           /* one more than the highest descriptor */
     size_t set_size;     /* in bytes, as the kernel reads and writes it */
     fd_set *asked[SETS]; /* the caller's; each may be NULL */
     char *answers;       /* room for SETS sets */
-} select_question;
+} select_query;
 
-static fd_set *answer_for(const select_question *question, int set)
+static fd_set *answer_for(const select_query *query, int set)
 {
-    return (fd_set *)(void *)(question->answers + (size_t)set * question->set_size);
+    return (fd_set *)(void *)(query->answers + (size_t)set * query->set_size);
 }
 
-static int ask_select(weft__question *base)
+static int ask_select(weft__query *base)
 {
-    const select_question *question = WEFT__CONTAINER(base, select_question, question);
+    const select_query *query = WEFT__CONTAINER(base, select_query, query);
     fd_set *copies[SETS] = {0};
     for (int set = 0; set < SETS; set++) {
-        if (question->asked[set])
-            copies[set] =
-                memcpy(answer_for(question, set), question->asked[set], question->set_size);
+        if (query->asked[set])
+            copies[set] = memcpy(answer_for(query, set), query->asked[set], query->set_size);
     }
     struct timeval no_time = {0};
     return (int)weft__result(
-        WEFT__LIBC(select)(question->limit, copies[0], copies[1], copies[2], &no_time));
+        WEFT__LIBC(select)(query->limit, copies[0], copies[1], copies[2], &no_time));
 }
 
 /* Not FD_ISSET, because a program may allocate sets that are larger than an fd_set. */
-static short events_for(const select_question *question, int fd)
+static short events_for(const select_query *query, int fd)
 {
     int events = 0;
     for (int set = 0; set < SETS; set++) {
-        const unsigned long *words = (const unsigned long *)question->asked[set];
+        const unsigned long *words = (const unsigned long *)query->asked[set];
         if (words && words[fd / WORD_BITS] >> (fd % WORD_BITS) & 1)
             events |= events_of_set[set];
     }
@@ -52,11 +53,11 @@ static short events_for(const select_question *question, int fd)
 }
 
 /* Counts the descriptors in the sets, and lists them unless `fds` is NULL. */
-static nfds_t list_descriptors(const select_question *question, struct pollfd *fds)
+static nfds_t list_descriptors(const select_query *query, struct pollfd *fds)
 {
     nfds_t count = 0;
-    for (int fd = 0; fd < question->limit; fd++) {
-        short events = events_for(question, fd);
+    for (int fd = 0; fd < query->limit; fd++) {
+        short events = events_for(query, fd);
         if (events && fds)
             fds[count] = (struct pollfd){.fd = fd, .events = events};
         count += events != 0;
@@ -76,23 +77,22 @@ static int select_until(int limit, fd_set *reads, fd_set *writes, fd_set *urgent
                         const sigset_t *mask, weft_time deadline)
 {
     int saved = errno;
-    select_question question = {
-        {.name = "select", .ask = ask_select, .mask = mask, .deadline = deadline},
-        .limit = within_table(limit),
-        .asked = {reads, writes, urgent}};
-    question.set_size = ((size_t)question.limit + WORD_BITS - 1) / WORD_BITS * sizeof(long);
-    nfds_t count = list_descriptors(&question, NULL);
-    struct pollfd *fds = malloc((count + 1) * sizeof *fds + SETS * question.set_size);
+    select_query query = {{.name = "select", .ask = ask_select, .mask = mask, .deadline = deadline},
+                          .limit = within_table(limit),
+                          .asked = {reads, writes, urgent}};
+    query.set_size = ((size_t)query.limit + WORD_BITS - 1) / WORD_BITS * sizeof(long);
+    nfds_t count = list_descriptors(&query, NULL);
+    struct pollfd *fds = malloc((count + 1) * sizeof *fds + SETS * query.set_size);
     if (!fds)
         return (int)weft__to_libc(-ENOMEM, saved);
-    question.question.fds = fds;
-    question.question.count = list_descriptors(&question, fds);
-    question.answers = (char *)(fds + count);
+    query.query.fds = fds;
+    query.query.count = list_descriptors(&query, fds);
+    query.answers = (char *)(fds + count);
 
-    int result = weft__await_answer(&question.question);
+    int result = weft__await_answer(&query.query);
     for (int set = 0; set < SETS && result >= 0; set++) {
-        if (question.asked[set])
-            memcpy(question.asked[set], answer_for(&question, set), question.set_size);
+        if (query.asked[set])
+            memcpy(query.asked[set], answer_for(&query, set), query.set_size);
     }
     free(fds);
     return (int)weft__to_libc(result, saved);

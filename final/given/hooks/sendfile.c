@@ -1,6 +1,7 @@
 /* sendfile, which has no flag for "do not wait". From a file to a socket it is done with pread and
- * send. Any other pair waits until both are ready, and then makes the real call briefly. */
-#include "call.h"
+ * send. Any other pair waits until both are ready, and then makes the real call, which a
+ * timer interrupts if it waits. */
+#include "call_state.h"
 
 #include <stdlib.h>
 #include <sys/sendfile.h>
@@ -29,14 +30,15 @@ static ssize_t attempt_piece(weft__call *base)
     if (size <= 0)
         return size == -EISDIR ? -EINVAL : size;
     ssize_t sent = WEFT__LIBC(sendto)(base->ref.fd, call->piece, (size_t)size,
-                                      weft__send_flags(base, 0), NULL, 0);
-    return weft__send_result(base, NULL, 0, sent);
+                                      weft__send_flags(base), NULL, 0);
+    return weft__result(sent);
 }
 
 /* Only what was sent counts as read. */
 static ssize_t send_in_pieces(sendfile_call *call)
 {
     call->call.attempt = attempt_piece;
+    call->call.kind = WEFT__IS_SOCKET;
     ssize_t sent = weft__retry_all(&call->call);
     if (sent > 0 && call->offset)
         *call->offset = call->start + sent;
@@ -52,12 +54,12 @@ static ssize_t send_blocking(weft__call *base)
         WEFT__LIBC(sendfile)(base->ref.fd, call->in, call->offset, base->size - base->done));
 }
 
-static ssize_t attempt_briefly(weft__call *call)
+static ssize_t attempt_sendfile(weft__call *call)
 {
     call->no_event = false;
     if (!weft__poll_now(call->ref.fd, POLLOUT))
         return -EAGAIN;
-    return weft__call_briefly(call, send_blocking, true);
+    return weft__attempt_blocking(call, send_blocking, true);
 }
 
 static unsigned kind_of(int fd)
@@ -91,7 +93,7 @@ static ssize_t send_file(sendfile_call *call)
 WEFT__HOOK ssize_t sendfile(int out, int in, off_t *offset, size_t size)
 {
     sendfile_call call = {
-        {.name = "sendfile", .event = WEFT_WRITE, .attempt = attempt_briefly, .size = size},
+        {.name = "sendfile", .event = WEFT_WRITE, .attempt = attempt_sendfile, .size = size},
         .in = in,
         .offset = offset};
     if (!weft__call_begin(&call.call, out) || (ssize_t)size <= 0)

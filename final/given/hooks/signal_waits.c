@@ -1,38 +1,26 @@
 /* Waiting for a signal: pause, sigsuspend, and sigwait and its kin. */
-#include "poll_set.h"
+#include "query.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
 #include "at_fork.h"
+#include "descriptors.h"
 #include "interrupt.h"
 
-/* How often to look, if there is no descriptor or memory left to wait with. */
-#define NAP (10 * WEFT_MILLISECOND)
-
 /* Asks until there is an answer or `deadline` has come. `fd` is what to watch, or an error. */
-static int await_with(weft__question *question, int fd, weft_time deadline)
+static int await_with(weft__query *query, int fd, weft_time deadline)
 {
     struct pollfd entry = {.fd = fd, .events = POLLIN};
-    question->fds = &entry;
-    question->count = 1;
-    weft__note_internal(fd);
-    int answer;
-    do {
-        question->deadline = weft__time_min(deadline, fd < 0 ? weft_after(NAP) : WEFT_NEVER);
-        answer = weft__await_answer(question);
-    } while (answer == 0 && question->deadline != deadline);
-    question->fds = NULL;
+    query->fds = &entry;
+    query->count = 1;
+    weft__record_internal(fd);
+    query->deadline = deadline;
+    query->longest_nap = fd < 0 ? WEFT__LONGEST_NAP : 0;
+    int answer = weft__await_answer(query);
+    query->fds = NULL;
     return answer;
-}
-
-static void close_own(int fd)
-{
-    if (fd >= 0) {
-        weft_io_forget(fd);
-        weft__sys_close(fd);
-    }
 }
 
 /* ---- pause and sigsuspend. In any task, they end when a handler has run on a worker. ---- */
@@ -42,10 +30,10 @@ typedef struct pauser {
     int fd; /* an eventfd */
 } pauser;
 
-typedef struct pause_question {
-    weft__question question;
+typedef struct pause_query {
+    weft__query query;
     unsigned handled_before;
-} pause_question;
+} pause_query;
 
 atomic_uint weft__signals_handled;
 
@@ -60,16 +48,16 @@ void weft__wake_pausers(void)
     weft__unlock(&lock);
 }
 
-static int ask_if_handled(weft__question *base)
+static int ask_if_handled(weft__query *base)
 {
-    return WEFT__CONTAINER(base, pause_question, question)->handled_before != weft__signals_handled;
+    return WEFT__CONTAINER(base, pause_query, query)->handled_before != weft__signals_handled;
 }
 
 static int pause_under(const sigset_t *mask)
 {
     int saved = errno;
-    pause_question question = {{.name = "pause", .ask = ask_if_handled, .mask = mask},
-                               weft__signals_handled};
+    pause_query query = {{.name = "pause", .ask = ask_if_handled, .mask = mask},
+                         weft__signals_handled};
     /* On the heap, since the task's stack may be a shared one. */
     pauser *self = malloc(sizeof *self);
     int fd = self ? (int)WEFT__SYSCALL(SYS_eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK) : -ENOMEM;
@@ -79,13 +67,13 @@ static int pause_under(const sigset_t *mask)
         weft__list_append(&pausers, &self->link);
         weft__unlock(&lock);
     }
-    int answer = await_with(&question.question, fd, WEFT_NEVER);
+    int answer = await_with(&query.query, fd, WEFT_NEVER);
     if (fd >= 0) {
         weft__lock(&lock);
         weft__list_remove(&pausers, &self->link);
         weft__unlock(&lock);
     }
-    close_own(fd);
+    weft__close_internal(fd);
     free(self);
     return (int)weft__to_libc(answer > 0 ? -EINTR : answer, saved);
 }
@@ -113,31 +101,31 @@ __attribute__((constructor)) static void forget_pausers_after_fork(void)
 
 /* ---- sigwait. A signalfd says when one is pending, and libc's call takes it. ---- */
 
-typedef struct signal_question {
-    weft__question question;
+typedef struct signal_query {
+    weft__query query;
     const sigset_t *signals;
     siginfo_t *info;
-} signal_question;
+} signal_query;
 
-static int take_signal(weft__question *base)
+static int take_signal(weft__query *base)
 {
-    const signal_question *question = WEFT__CONTAINER(base, signal_question, question);
+    const signal_query *query = WEFT__CONTAINER(base, signal_query, query);
     int number = (int)weft__result(
-        WEFT__LIBC(sigtimedwait)(question->signals, question->info, &(struct timespec){0}));
+        WEFT__LIBC(sigtimedwait)(query->signals, query->info, &(struct timespec){0}));
     return number == -EAGAIN ? 0 : number;
 }
 
 /* The signal's number, or a negative errno value. */
 static int await_signal(const sigset_t *signals, siginfo_t *info, weft_time deadline)
 {
-    signal_question question = {{.name = "sigwait", .ask = take_signal}, signals, info};
-    int answer = take_signal(&question.question);
+    signal_query query = {{.name = "sigwait", .ask = take_signal}, signals, info};
+    int answer = take_signal(&query.query);
     if (answer == 0 && deadline != 0) {
         weft__signal_set set = weft__signal_set_of(signals);
         weft__here.signals.awaited |= set;
         int fd = (int)WEFT__SYSCALL(SYS_signalfd4, -1, &set, sizeof set, SFD_CLOEXEC);
-        answer = await_with(&question.question, fd, deadline);
-        close_own(fd);
+        answer = await_with(&query.query, fd, deadline);
+        weft__close_internal(fd);
     }
     return answer ? answer : -EAGAIN;
 }

@@ -150,7 +150,7 @@ static bool is_held_by_no_task(const pthread_mutex_t *mutex, const hold *held)
 }
 
 /* Returns `error`, which libc has given. */
-WEFT__ALWAYS_INLINE int note_locked(pthread_mutex_t *mutex, hold *held, int error)
+WEFT__ALWAYS_INLINE int record_locked(pthread_mutex_t *mutex, hold *held, int error)
 {
     if (WEFT__LIKELY((error == 0 || error == EOWNERDEAD) && has_owner(mutex)))
         record(held, mutex, WEFT__PEEK(mutex->__data.__kind) & WEFT__MUTEX_ROBUST);
@@ -162,7 +162,7 @@ static int try_mutex(void *mutex)
     hold *held = hold_on(mutex);
     if (!may_try(held) || is_held_by_no_task(mutex, held))
         return EBUSY;
-    return note_locked(mutex, held, WEFT__LIBC(pthread_mutex_trylock)(mutex));
+    return record_locked(mutex, held, WEFT__LIBC(pthread_mutex_trylock)(mutex));
 }
 
 int weft__libcs_mutex_trylock(pthread_mutex_t *mutex)
@@ -190,7 +190,7 @@ static WEFT__COLD int wait_for_mutex(pthread_mutex_t *mutex, clockid_t clock,
     if (weft__parks_for_lock(mutex, caller))
         return wait_for(mutex, try_mutex, "pthread_mutex_lock", weft__timeout_at(clock, time));
     int error = lock_in_libc(mutex, clock, time);
-    return may_try(held) ? note_locked(mutex, held, error) : error;
+    return may_try(held) ? record_locked(mutex, held, error) : error;
 }
 
 WEFT__NOINLINE int weft__libcs_mutex_lock(pthread_mutex_t *mutex, clockid_t clock,
@@ -208,7 +208,7 @@ WEFT__NOINLINE int weft__libcs_mutex_lock_for_ever(pthread_mutex_t *mutex, const
     if (!weft__here.task)
         return WEFT__LIBC(pthread_mutex_lock)(mutex);
     if (WEFT__LIKELY(is_usual_lock() && WEFT__PEEK(mutex->__data.__owner) == 0)) {
-        int error = note_locked(mutex, NULL, WEFT__LIBC(pthread_mutex_trylock)(mutex));
+        int error = record_locked(mutex, NULL, WEFT__LIBC(pthread_mutex_trylock)(mutex));
         if (WEFT__LIKELY(error != EBUSY))
             return error;
     }

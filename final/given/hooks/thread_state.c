@@ -20,7 +20,7 @@ typedef struct weft__saved_state {
 /* While the running task has a locale of its own. */
 static WEFT__THREAD_LOCAL locale_t workers_locale;
 
-void weft__note_change(unsigned parts)
+void weft__record_change(unsigned parts)
 {
     if (!weft__here.task)
         return;
@@ -40,7 +40,7 @@ WEFT__HOOK locale_t uselocale(locale_t locale)
     if (locale == workers_locale)
         weft__here.changed_state &= ~(unsigned)WEFT__LOCALE;
     else
-        weft__note_change(WEFT__LOCALE);
+        weft__record_change(WEFT__LOCALE);
     return before;
 }
 
@@ -53,7 +53,7 @@ WEFT__HOOK locale_t __uselocale(locale_t locale)
 /* h_errno is a macro that calls this. */
 WEFT__HOOK int *__h_errno_location(void)
 {
-    weft__note_change(WEFT__H_ERRNO);
+    weft__record_change(WEFT__H_ERRNO);
     return WEFT__LIBC(__h_errno_location)();
 }
 
@@ -94,7 +94,7 @@ static void restore(const saved_state *saved)
     if (saved->parts & WEFT__SIGNAL_MASK)
         weft__mask_restore(&saved->mask);
     if (saved->parts)
-        weft__note_change(saved->parts);
+        weft__record_change(saved->parts);
 }
 
 /* Only this task touches the copy, so it may be on a shared stack. */

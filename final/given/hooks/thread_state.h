@@ -1,5 +1,5 @@
 /* Some of what libc and C++ keep for each thread has to be each task's own. A switch swaps none of
- * it. Instead, a hook notes when the running task changes a part. That task then gives way by a
+ * it. Instead, a hook records when the running task changes a part. That task then gives way by a
  * slower path, which puts the part back as the other tasks expect it, until the task runs again. */
 #ifndef WEFT__THREAD_STATE_H
 #define WEFT__THREAD_STATE_H
@@ -16,7 +16,7 @@ enum {
 };
 
 /* It does nothing outside a task, and is safe in a signal handler. */
-void weft__note_change(unsigned parts);
+void weft__record_change(unsigned parts);
 
 /* For a task whose function has returned: leaves the thread fit for the next one. */
 void weft__thread_state_end(void);

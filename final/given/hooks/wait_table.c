@@ -5,19 +5,14 @@
 
 #include "at_fork.h"
 #include "call.h"
+#include "interrupt.h"
 #include "observe.h"
 
-/* Naps double from the first to the longest, which is 16 ms. */
-#define FIRST_NAP (WEFT_MILLISECOND / 16)
-enum {
-    NAP_DOUBLINGS = 8
-};
-
 /* Timers run on the monotonic clock. This is how long a jump of the wall clock goes unnoticed. */
-#define LONGEST_STRETCH WEFT_SECOND
+#define CLOCK_RECHECK WEFT_SECOND
 
 /* A waiting task. Those for one address form a ring, and only the first is in the bucket's list, so
- * a crowd at one address does not slow down the others. Guarded by the bucket's lock. */
+ * many at one address do not slow down the others. Guarded by the bucket's lock. */
 typedef struct weft__table_entry {
     const void *address;
     struct weft__table_entry *next, *previous;
@@ -86,11 +81,9 @@ static int park(weft__wait *wait, bool cancellable)
 {
     weft_time length = time_left(&wait->timeout);
     if (wait->timeout.clock != CLOCK_MONOTONIC && length != WEFT_NEVER)
-        length = weft__time_min(length, LONGEST_STRETCH);
-    if (wait->polls) {
-        length = weft__time_min(length, FIRST_NAP << wait->naps);
-        wait->naps += wait->naps < NAP_DOUBLINGS;
-    }
+        length = weft__time_min(length, CLOCK_RECHECK);
+    if (wait->polls)
+        length = weft__time_min(length, weft__nap_length(++wait->naps, WEFT__LONGEST_NAP));
     weft__waiter *self = weft__waiter_self();
     bool was_shielded = self->shielded;
     self->shielded |= !cancellable;
@@ -250,7 +243,7 @@ static void ask_workers_to_wake(weft__bucket *bucket);
 int weft__table_wake_bits(const void *address, int count, uint32_t bits)
 {
     weft__bucket *bucket = weft__bucket_of(address);
-    if (weft__on_detour()) {
+    if (weft__in_signal_handler()) {
         ask_workers_to_wake(bucket);
         return 0;
     }

@@ -26,7 +26,7 @@ done
 same "the guards that a C program offers a C++ plug-in" \
     "$(nm -D --defined-only "$scratch/early" | grep -c __cxa_guard_)" 3
 
-build early weft cc -O2 -DOLD_CONDITIONS "$programs/early_locks.c"
+build early weft cc -O2 -DOLD_CONDITIONS -DPREINIT_FORK_HANDLER "$programs/early_locks.c"
 quietly run "$scratch/early"
 passed 'a program that is bound to the first version of the condition calls'
 

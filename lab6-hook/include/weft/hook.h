@@ -3,9 +3,8 @@
  * tasks run while it waits. Anywhere else it is libc's. Descriptors are left as the program set
  * them.
  *
- * Two things differ from threads on purpose: closing a descriptor ends the waits for it with EBADF,
- * and a signal interrupts no parked task but weft_run's first (final stage), which stands in for
- * the main thread. */
+ * One thing differs from threads on purpose: closing a descriptor ends the waits for it with EBADF.
+ * docs/hooks.md lists the hooks, and says what signals do. */
 #ifndef WEFT_HOOK_H
 #define WEFT_HOOK_H
 

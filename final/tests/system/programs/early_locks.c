@@ -1,5 +1,6 @@
 /* Locks that are taken before any of Weft's constructors has run, and held into a task and a fork.
- * With OLD_CONDITIONS it is bound to the first version of the condition calls. */
+ * With OLD_CONDITIONS it is bound to the first version of the condition calls. With
+ * PREINIT_FORK_HANDLER its fork handlers are registered before any constructor too. */
 #include <pthread.h>
 #include <sys/wait.h>
 
@@ -28,15 +29,22 @@ static void unlock(void)
     CHECK(pthread_mutex_unlock(&mutex) == 0);
 }
 
+#ifndef PREINIT_FORK_HANDLER
+__attribute__((constructor(101)))
+#endif
+static void
+hold_across_fork(void)
+{
+    CHECK(pthread_atfork(lock, unlock, unlock) == 0);
+}
+
 static void before_constructors(void)
 {
     lock();
     CHECK(pthread_cond_init(&cond, NULL) == 0 && pthread_cond_broadcast(&cond) == 0);
-}
-
-__attribute__((constructor(101))) static void hold_across_fork(void)
-{
-    CHECK(pthread_atfork(lock, unlock, unlock) == 0);
+#ifdef PREINIT_FORK_HANDLER
+    hold_across_fork();
+#endif
 }
 
 __attribute__((used,

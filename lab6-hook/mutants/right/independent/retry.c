@@ -19,6 +19,21 @@ weft_time weft__ask_wait_limit(int fd, int event)
     return limit ? limit : WEFT_NEVER;
 }
 
+int weft__call_park(weft__call *call)
+{
+    if (call->no_event) {
+        weft_time end = weft_after(weft__nap_length(call->waits, WEFT__LONGEST_NAP));
+        bool is_last = end >= call->deadline;
+        weft_park_prepare();
+        int result = weft_park_until(call->name, is_last ? call->deadline : end);
+        if (result == -ETIMEDOUT && !is_last)
+            result = 0;
+        return weft__io_outcome(&call->ref, result);
+    }
+    return weft__io_wait(weft__io_driver_here(), &call->ref, call->event, call->name,
+                         call->deadline);
+}
+
 ssize_t weft__retry(weft__call *call)
 {
     ssize_t result;

@@ -27,7 +27,7 @@ int weft_run_with(const weft_scheduler_options *options, weft_fn fn, void *arg)
     error = weft_scheduler_submit(scheduler, 0, fn, arg);
     int stopped = weft_scheduler_stop(scheduler);
     weft_scheduler_destroy(scheduler);
-    weft__stop_helpers();
+    weft__after_run();
     weft_hooks_enable(were_on);
     return error ? error : stopped;
 }
