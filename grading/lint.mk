@@ -9,9 +9,9 @@ SCRIPTS = .ci/run $(shell find $(STAGES) grading -name '*.sh')
 GDB_COMMANDS := $(wildcard $(STAGES:=/given/*.py))
 PYTHON_FOLDERS := grading $(wildcard final/tests/system) $(GDB_COMMANDS) $(wildcard final/bench)
 
-LINTS := lint-bench lint-format lint-python lint-shell lint-gcc lint-clang lint-tidy \
+LINTS := lint-bench lint-format lint-python lint-shell lint-cc lint-clang lint-tidy \
     lint-course lint-docs
-.PHONY: lint format lint-objects $(LINTS)
+.PHONY: lint format $(LINTS)
 
 lint:
 	@$(MAKE) $(PARALLEL) --keep-going --output-sync=target $(LINTS)
@@ -28,16 +28,20 @@ lint-python:
 lint-shell:
 	$(Q)shellcheck --external-sources $(SCRIPTS)
 
-lint-gcc lint-clang: lint-%:
-	@$(MAKE) BUILD=$(BUILD)/lint-$* CC=$* CPPFLAGS=-Werror lint-objects
+# No warnings, in the very objects that `make test` and `make test-full` go on to use.
+lint-cc: $(call objects_of,$(COMPILED))
+	@! cat $(^:=.log) | grep .
 
-lint-objects: $(call objects_of,$(COMPILED))
-	@:
+lint-clang:
+	@$(MAKE) BUILD=$(BUILD)/clang CC=clang lint-cc
 
 lint-tidy: $(TIDIED:%=tidy/%)
 
+# A bound on the analyzer's search in each function, to keep CI short.
+TIDY_FLAGS := $(WEFT_CFLAGS) -Xclang -analyzer-config -Xclang max-nodes=30000
+
 tidy/%: FORCE
-	$(Q)said=$$(clang-tidy --quiet $* -- $(WEFT_CFLAGS) $(call source_includes,$*) 2>&1) || \
+	$(Q)said=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) $(call source_includes,$*) 2>&1) || \
 	    { printf '%s\n' "$$said"; exit 1; }
 
 format:

@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -23,12 +24,12 @@ def option(name: str, default: str = "") -> str:
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    """Messages in English, which we parse, and no ties to the make that started us."""
+    """Messages in English, which we parse, this Python, and no ties to the make that started us."""
     options = [name for name in os.environ if name.startswith(OPTION_PREFIX)]
     dropped = {"MAKEFLAGS", "MFLAGS", "MAKELEVEL", "LAB", "DEBUGINFOD_URLS", *options}
     dropped |= {name.removeprefix(OPTION_PREFIX) for name in options}
     kept = {name: value for name, value in os.environ.items() if name not in dropped}
-    return {**kept, "LC_ALL": "C", **(extra or {})}
+    return {**kept, "LC_ALL": "C", "PYTHON": sys.executable, **(extra or {})}
 
 
 def compiler() -> list[str]:

@@ -61,8 +61,12 @@ def _coverage_gate(settings: Settings, tally: Tally) -> None:
 
 
 def _with_clang(settings: Settings, tally: Tally) -> None:
-    build = settings.build / "clang"
-    check_stages(replace(settings, build=build, make_variables=("CC=clang",)), tally)
+    """One stage shows that Valgrind reads clang's programs. It has seen the rest from gcc."""
+    clang = replace(settings, build=settings.build / "clang", make_variables=("CC=clang",))
+    first, *rest = settings.stages
+    check_stages(replace(clang, stage=first), tally)
+    for stage in rest:
+        check_stages(replace(clang, stage=stage, valgrind=None), tally)
 
 
 def _in_variant(variant: str) -> Step:

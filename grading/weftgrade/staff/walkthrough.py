@@ -1,6 +1,7 @@
 """Takes the course as a student would, one task at a time, in a copy with fresh skeletons."""
 
 import json
+import shutil
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,14 @@ def _fill_in(copy: Path, stage: Stage, solved: Collection[str]) -> None:
             (folder / name).write_bytes(content)
 
 
+def _borrow_objects(build: Path, empty: Path) -> None:
+    """With the checksums of their sources, so that those of a student's skeleton/ are remade."""
+    if (build / "checksums").exists() and not empty.exists():
+        for objects in [*build.glob("release/obj"), *build.glob("tsan/obj")]:
+            shutil.copytree(objects, empty / objects.relative_to(build))
+        shutil.copy2(build / "checksums", empty)
+
+
 def _make_copy(settings: Settings) -> Path:
     copy = settings.build / "walkthrough"
     for stage in all_stages():
@@ -37,6 +46,7 @@ def _make_copy(settings: Settings) -> Path:
         _link_into(copy, [path for path in stage.path.iterdir() if path.name != "skeleton"])
         _fill_in(copy, stage, solved=())
     _link_into(copy, [Path("Makefile"), Path("grading")])
+    _borrow_objects(settings.build, copy / "build")
     return copy
 
 
