@@ -68,7 +68,7 @@ class Patches(unittest.TestCase):
 
     def test_a_change_follows_its_code_to_another_file_layout_and_context(self):
         hunk = "@@ -1,5 +1,4 @@\n a();\n-b(1, 2); // old\n-c();\n+wrong();\n d();\n"
-        texts = {"a.c": "a();\nd();\n", "b.c": "x();\n  b(1,2);\n\n  // new\n  c();\ny();\n"}
+        texts = {"a.c": "a();\nd();\n", "b.c": "x();\n  b(1,2); /**/\n\n  // new\n  c();\ny();\n"}
         expected = texts | {"b.c": "x();\nwrong();\ny();\n"}
         self.assertEqual(apply(self.HEAD + hunk, texts), expected)
 

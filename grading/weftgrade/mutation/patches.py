@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby, takewhile
 from pathlib import PurePosixPath
 
+from ..course.skeleton import COMMENT
+
 FILE_HEADER = re.compile(r"^--- .*\n\+\+\+ (\S+).*\n", re.MULTILINE)
 # A line of "-- " begins the signature that `git format-patch` adds.
 HUNK = re.compile(r"^@@(?: -(\d+)(,0)?)?.*\n((?:(?!-- \n)(?:[-+ \\].*)?\n)*)", re.MULTILINE)
@@ -59,8 +61,8 @@ def _replacements(diff: str) -> Iterator[Replacement]:
 
 
 def _code(lines: Sequence[str]) -> dict[int, str]:
-    """By index, the lines that have more than spacing and a // comment, without those."""
-    bare = ("".join(line.partition("//")[0].split()) for line in lines)
+    """By index, the lines that have more than spacing and one-line comments, without those."""
+    bare = ("".join(COMMENT.sub("", line).split()) for line in lines)
     return {index: code for index, code in enumerate(bare) if code}
 
 
