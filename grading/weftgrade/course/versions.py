@@ -20,7 +20,7 @@ class TaskChange:
     stage: str
     before: str  # the last version with the earlier tasks
     version: str
-    tasks: str  # those that are new or ask for something else, by their ids in `version`
+    tasks: str  # those that are new, renumbered or different, by their ids in `version`
     retired: str  # in the earlier stubs, and nowhere since
     added: str  # in the new stubs, and nowhere before
 
@@ -61,6 +61,14 @@ CHANGES: list[TaskChange] = [
         tasks="2.6 2.7 2.8",
         retired="",
         added="weft__context_start first_frame_x86_64.c first_frame_aarch64.c",
+    ),
+    TaskChange(
+        stage="lab6-hook",
+        before="1.0.0",
+        version="2.0.0",
+        tasks="6.1 6.2 6.3 6.4 6.5 6.6",
+        retired="lifecycle.c transfer.c",
+        added="read_write.c weft__libc_find",
     ),
 ]
 

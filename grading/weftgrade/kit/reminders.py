@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ..course.answers import answers
 from ..course.skeleton import ANSWER_PROMPT
-from ..course.stages import Stage, c_files
-from ..course.versions import changes_of
+from ..course.stages import CODE_FILES, Stage, c_files
+from ..course.versions import TaskChange, changes_of
 from ..reports.console import print_note
 from ..terminal import YELLOW, paint, printable
 from .files import replace_folder, text_of
@@ -37,13 +37,18 @@ def name_changed_files(originals: Originals, build: Path, consequence: str) -> N
 
 def name_earlier_work(stages: Iterable[Stage]) -> None:
     """`make update` and `git pull` keep a student's files, also where their tasks have changed."""
-    versions = []
+    found: dict[TaskChange, str] = {}
     for stage in stages:
-        work = {path.name: path.read_bytes() for path in c_files(stage.path / "skeleton", "*.[ch]")}
-        for change in changes_of(stage):
-            if leftovers := ", ".join(change.leftovers(work)):
-                print_note(f"{change} These in its skeleton/ are for {change.before}: {leftovers}.")
-                versions.append(change.before)
+        work = {
+            path.name: path.read_bytes() for path in c_files(stage.path / "skeleton", CODE_FILES)
+        }
+        found |= {change: ", ".join(change.leftovers(work)) for change in changes_of(stage)}
+    # A lab that only gained tasks has no leftovers, but it has changed for this student too.
+    versions = [change.before for change, leftovers in found.items() if leftovers]
+    for change, leftovers in found.items():
+        if change.before in versions:
+            files = f" These in its skeleton/ are for {change.before}: {leftovers}."
+            print_note(f"{change}{files if leftovers else ''}")
     if versions:
         print_note(
             "Such work may fail here though it is right, and so may the labs that are built on it."
