@@ -2,7 +2,10 @@
 
 import contextlib
 import io
+import json
 import os
+import shutil
+import subprocess
 import unittest
 from unittest import mock
 
@@ -42,3 +45,17 @@ class OtherCpuTest(unittest.TestCase):
         course.grade_class("LAB=2")
         self.assertEqual(course.totals, {"ada": "100", "bo": "100", "cy": "75"})
         self.assertIn(f"for {OTHER_CPU}, under qemu", course.rows["bo"]["remarks"])
+
+    @unittest.skipIf(os.geteuid() != 0, "the autograder runs only as root")
+    def test_gradescope_says_why_it_has_no_grade(self):
+        course = course_with_assembly()
+        self.addCleanup(course.close)
+        course.outside.chmod(0o755)
+        top = course.outside / "autograder"
+        course.succeed("gradescope", "LAB=2")
+        shutil.unpack_archive(course.path("build/gradescope/lab2-label.zip"), top / "source")
+        write(top / "submission", work_for(course, OTHER))
+        subprocess.run(["sh", top / "source/run_autograder"], check=True)
+        results = json.loads((top / "results/results.json").read_text())
+        self.assertEqual(results["tests"], [])
+        self.assertRegex(results["output"], f"is for {OTHER_CPU}.*\n.*not a grade")
