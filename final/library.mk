@@ -76,8 +76,7 @@ $(LIB_DIR)/contents: FORCE
 
 -include $(wildcard $(LIB_DIR)/obj/*/*/*.d $(LIB_DIR)/obj/*/*/*/*.d)
 
-# One object, so that a program which uses any of Weft gets all the hooks, and final's definitions
-# have already replaced the weak ones.
+# One object, so that a program which uses any of Weft gets all the hooks.
 $(LIBWEFT_A): $(LIB_DIR)/contents $(LIB_OBJECTS)
 	$(Q)$(CC) $(LIB_CFLAGS) $(CFLAGS) $(LIB_MACHINE_CODE) -r -nostdlib $(LIB_OBJECTS) -o $(@D)/weft.o
 	$(Q)$(call binutil,objcopy) --localize-hidden $(@D)/weft.o

@@ -49,8 +49,11 @@ stage_contexts = $(if $(filter $(CONTEXT_STAGE),$(call stages_through,$1)), \
 other_back_ends = $(foreach c,$(filter-out \
     $(or $(CONTEXT),$(firstword $(call stage_contexts,$1))),$(CONTEXTS)),$(back_end_$c))
 
+# Given files of which a program links only the latest, as it does defaults.c.
+POLICIES := policy.c hook_policy.c
+
 # $(call stage_sources,STAGE,TREE): one stage's share of the library, with every back end.
-stage_sources = $(filter-out $1/given/defaults.c %/hook_policy.c $1/$2/test_%.c, \
+stage_sources = $(filter-out $1/given/defaults.c $(addprefix $1/given/%,$(POLICIES)) $1/$2/test_%.c, \
     $(call sources_in,$1/given) $(call files,$1/given,*/*.c) $(call sources_in,$1/$2))
 
 STAGES_WITH_REFERENCE := $(patsubst %/solution,%,$(wildcard $(STAGES:=/solution)))
@@ -60,13 +63,15 @@ STAGES_WITH_REFERENCE := $(patsubst %/solution,%,$(wildcard $(STAGES:=/solution)
 tree_of = $(if $(filter-out $2,$(filter $1,$(STAND_INS) \
     $(if $(filter solution,$(BASE)),$(STAGES_WITH_REFERENCE)))),solution,$3)
 
-# $(call hook_policy,STAGE): the latest implementation of lab 6's hook_policy.h.
-hook_policy = $(lastword $(foreach s,$(call stages_through,$1), \
-    $(wildcard $s/given/hook_policy.c $s/given/hooks/hook_policy.c)))
+# $(call latest,NAME,STAGES): the last given file of that name.
+latest = $(lastword $(foreach s,$2,$(wildcard $s/given/$1 $s/given/*/$1)))
+
+# WEFT_POLICY=tuned links the later stages too, to try an earlier one's tests on libweft's policy.
+linked_stages = $(if $(filter tuned,$(WEFT_POLICY)),$(STAGES),$(call stages_through,$1))
 
 # $(call library_sources,STAGE,TREE): the whole library as it stands at the end of STAGE.
 # LEFT_OUT lists the backup copies and scratch programs that strays.sh has found.
 library_sources = $(filter-out $(LEFT_OUT) $(call other_back_ends,$1), \
-    $(foreach s,$(call stages_through,$1),$(call stage_sources,$s,$(call tree_of,$s,$1,$2))) \
-    $(call hook_policy,$1) \
-    $(lastword $(wildcard $(addsuffix /given/defaults.c,$(call stages_through,$1)))))
+    $(foreach s,$(call linked_stages,$1),$(call stage_sources,$s,$(call tree_of,$s,$1,$2))) \
+    $(foreach name,$(POLICIES),$(call latest,$(name),$(call linked_stages,$1))) \
+    $(call latest,defaults.c,$(call stages_through,$1)))

@@ -5,24 +5,18 @@
 #include "hooks/thread_owned.h"
 #include "hooks/thread_state.h"
 #include "local.h"
-#include "submission.h"
-#include "task_pool.h"
-
-_Static_assert((int)WEFT_PRIORITY_HIGH == WEFT__HIGH && (int)WEFT_PRIORITY_LOW == WEFT__LOW,
-               "a weft_priority is a job's priority");
 
 static void attach(weft__task *task, weft_task *handle)
 {
-    task->extension.handle = handle;
-    task->extension.used = true;
+    weft__state_of(task)->handle = handle;
+    weft__state_of(task)->used = true;
     task->waiter.cancellation = &handle->cancellation;
     weft__lock(&handle->lock);
     handle->waiter = &task->waiter;
     weft__unlock(&handle->lock);
 }
 
-/* Named like a private function so that dumps leave it out. */
-static void weft__run_spawned(void *arg)
+void weft__run_spawned(void *arg)
 {
     weft_task *handle = arg;
     weft_set_name(handle->name);
@@ -36,8 +30,8 @@ static void weft__run_spawned(void *arg)
     arg = handle->arg;
     free(handle);
     void *result = fn(arg);
-    if (weft__here.task && weft__here.task->extension.handle)
-        weft__here.task->extension.handle->result = result;
+    if (weft__here.task && weft__state_of(weft__here.task)->handle)
+        weft__state_of(weft__here.task)->handle->result = result;
 }
 
 static void finish(weft_task *handle, int error)
@@ -55,8 +49,8 @@ static void finish(weft_task *handle, int error)
 
 void weft__handle_end(weft__task *task, int error)
 {
-    weft_task *handle = task->extension.handle;
-    task->extension.handle = NULL;
+    weft_task *handle = weft__state_of(task)->handle;
+    weft__state_of(task)->handle = NULL;
     task->waiter.cancellation = NULL;
     task->waiter.shielded = false;
     if (handle)
@@ -75,8 +69,8 @@ void weft__on_task_end(weft__task *task)
 {
     /* A destructor of either kind may set a value of the other. */
     for (int round = 0; round < 2; round++) {
-        weft__locals_end(&task->extension.locals);
-        weft__key_values_end(&task->extension.key_values);
+        weft__locals_end(&weft__state_of(task)->locals);
+        weft__key_values_end(&weft__state_of(task)->key_values);
     }
     weft__drop_holds(task);
     weft__thread_state_end();
@@ -89,24 +83,6 @@ static bool are_valid(const weft_task_options *options)
            options->stack_size <= WEFT_STACK_MAX &&
            !(options->shared_stack && options->stack_size) &&
            !(options->pinned && options->worker >= WEFT_MAX_WORKERS);
-}
-
-static int submit(weft_scheduler *scheduler, weft_task *handle, const weft_task_options *options)
-{
-    if (!weft__visit_begin(scheduler))
-        return -ESHUTDOWN;
-    int index = options->pinned ? (int)options->worker : WEFT_ANY_WORKER;
-    weft__job *job;
-    int error = weft__job_create(&job, scheduler, index, weft__run_spawned, handle);
-    if (!error) {
-        job->priority = (unsigned char)options->priority;
-        job->special = handle->shared_stack || handle->stack_size;
-        weft__worker *worker = weft__choose_worker(scheduler, index);
-        weft__enqueue(worker, job);
-        weft__notify(worker);
-    }
-    weft__visit_end(scheduler);
-    return error;
 }
 
 int weft_spawn(weft_task **out, weft_task_fn fn, void *arg, const weft_task_options *options)
@@ -122,10 +98,12 @@ int weft_spawn(weft_task **out, weft_task_fn fn, void *arg, const weft_task_opti
     weft_task *handle = malloc(sizeof *handle);
     if (!handle)
         return -ENOMEM;
+    bool is_special = options->shared_stack || options->stack_size;
     *handle = (weft_task){.fn = fn,
                           .arg = arg,
                           .stack_size = options->stack_size,
                           .shared_stack = options->shared_stack,
+                          .job_policy = options->priority | (is_special ? WEFT__SPECIAL : 0),
                           .name = WEFT__TASK_NAME,
                           .references = out ? 2 : 1};
     if (options->name)
@@ -134,7 +112,8 @@ int weft_spawn(weft_task **out, weft_task_fn fn, void *arg, const weft_task_opti
     weft_task *before = out ? *out : NULL;
     if (out)
         *out = handle;
-    int error = submit(scheduler, handle, options);
+    int worker = options->pinned ? (int)options->worker : WEFT_ANY_WORKER;
+    int error = weft_scheduler_submit(scheduler, worker, weft__run_spawned, handle);
     if (error) {
         free(handle);
         if (out)
@@ -148,21 +127,21 @@ int weft_self(weft_task **out)
     weft__task *task = weft__here.task;
     if (!task)
         return -EPERM;
-    if (!task->extension.handle) {
+    if (!weft__state_of(task)->handle) {
         weft_task *handle = malloc(sizeof *handle);
         if (!handle)
             return -ENOMEM;
         *handle = (weft_task){.references = 1};
         attach(task, handle);
     }
-    task->extension.handle->references++;
-    *out = task->extension.handle;
+    weft__state_of(task)->handle->references++;
+    *out = weft__state_of(task)->handle;
     return 0;
 }
 
 int weft_join_until(weft_task *task, void **result, weft_time deadline)
 {
-    if (weft__here.task && weft__here.task->extension.handle == task)
+    if (weft__here.task && weft__state_of(weft__here.task)->handle == task)
         return -EDEADLK;
     weft__lock(&task->lock);
     int error = task->error;
@@ -202,7 +181,7 @@ void weft_cancel(weft_task *task)
 bool weft_cancelled(void)
 {
     const weft__task *task = weft__here.task;
-    return task && weft__waiter_is_cancelled(&task->waiter);
+    return task && task->waiter.cancellation && *task->waiter.cancellation == WEFT__CANCELLED;
 }
 
 bool weft_shield(bool on)
@@ -212,7 +191,7 @@ bool weft_shield(bool on)
         return false;
     bool was = task->waiter.shielded;
     task->waiter.shielded = on;
-    task->extension.used = true;
+    weft__state_of(task)->used = true;
     return was;
 }
 
@@ -221,7 +200,7 @@ int weft_set_name(const char *name)
     weft__task *task = weft__here.task;
     if (!task || !name)
         return task ? -EINVAL : -EPERM;
-    task->extension.used = true;
+    weft__state_of(task)->used = true;
     weft__copy_name(task->fiber.name, sizeof task->fiber.name, name);
     return 0;
 }
@@ -234,6 +213,6 @@ int weft_set_priority(weft_priority priority)
     /* During an open wait, a waker may be reading it. */
     if ((unsigned)priority >= WEFT__PRIORITIES || task->waiter.prepared)
         return -EINVAL;
-    task->job.priority = (unsigned char)priority;
+    task->job.policy = (task->job.policy & WEFT__SPECIAL) | priority;
     return 0;
 }

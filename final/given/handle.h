@@ -2,6 +2,7 @@
 #ifndef WEFT__HANDLE_H
 #define WEFT__HANDLE_H
 
+#include "runtime/state.h"
 #include "waiting.h"
 
 struct weft_task {
@@ -10,6 +11,7 @@ struct weft_task {
     void *arg;
     size_t stack_size;
     bool shared_stack;
+    uint8_t job_policy; /* for the job that starts it: see runtime/state.h */
     char name[WEFT_NAME_SIZE];
 
     atomic_uint references;        /* the task holds one until it ends */
@@ -22,6 +24,9 @@ struct weft_task {
     int error;
     weft__waitlist joiners;
 };
+
+/* handle.c: the function that weft_spawn submits. Its argument is the handle. */
+void weft__run_spawned(void *arg);
 
 /* handle.c: the task has ended (error 0) or has been abandoned. It lets go of its handle. */
 void weft__handle_end(weft__task *task, int error);

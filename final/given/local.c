@@ -4,7 +4,7 @@
 #include <weft/local.h>
 
 #include "local.h"
-#include "task.h"
+#include "runtime/state.h"
 #include "thread_exit.h"
 
 enum {
@@ -46,7 +46,7 @@ int weft_local_destroy(weft_local key)
 
 static locals **own_locals(void)
 {
-    return weft__here.task ? &weft__here.task->extension.locals : &thread_locals;
+    return weft__here.task ? &weft__state_of(weft__here.task)->locals : &thread_locals;
 }
 
 void *weft_local_get(weft_local key)
@@ -80,7 +80,7 @@ int weft_local_set(weft_local key, void *value)
     if (!key.id || keys[slot].id != key.id)
         return -EINVAL;
     if (weft__here.task)
-        weft__here.task->extension.used = true;
+        weft__state_of(weft__here.task)->used = true;
     else if (weft__at_thread_exit(&thread_exit, end_thread))
         return -ENOMEM;
     return weft__locals_set(own_locals(), slot, key.id, value);

@@ -1,6 +1,7 @@
 /* The time slice. A switch does not read the clock, so a slice is timed from the first time that
  * its task asks. */
 #include "hooks/time_slice.h"
+#include "runtime/state.h"
 #include "waiting.h"
 
 #define SLICE (2 * WEFT_MILLISECOND)
@@ -14,11 +15,11 @@ enum {
     FREE_CALLS = 2
 };
 
-static weft__worker_extension *current_slice(void)
+static weft__worker_policy *current_slice(void)
 {
     weft__worker *worker = weft__here.worker;
-    weft__worker_extension *slice = &worker->extension;
-    uint64_t turn = atomic_load_explicit(&worker->turns, memory_order_relaxed);
+    weft__worker_policy *slice = worker->policy;
+    uint64_t turn = atomic_load_explicit(&worker->policy->turns, memory_order_relaxed);
     if (slice->slice_turn != turn) {
         slice->slice_turn = turn;
         slice->free_calls = FREE_CALLS;
@@ -38,7 +39,7 @@ static bool has_lasted(weft_time *since, weft_time length)
 
 bool weft__slice_is_over(void)
 {
-    weft__worker_extension *slice = current_slice();
+    weft__worker_policy *slice = current_slice();
     if (slice->free_calls == 0)
         return has_lasted(&slice->slice_began, SLICE);
     slice->free_calls--;
@@ -47,7 +48,7 @@ bool weft__slice_is_over(void)
 
 bool weft__is_busy_waiting(void)
 {
-    weft__worker_extension *slice = current_slice();
+    weft__worker_policy *slice = current_slice();
     bool is_long = has_lasted(&slice->trying_since, BUSY_WAIT);
     if (is_long)
         slice->trying_since = 0;
@@ -56,7 +57,7 @@ bool weft__is_busy_waiting(void)
 
 void weft__spare_calls(unsigned count)
 {
-    weft__worker_extension *slice = current_slice();
+    weft__worker_policy *slice = current_slice();
     slice->free_calls = count;
     slice->trying_since = 0;
 }

@@ -1,5 +1,5 @@
-/* What the channels and locks of this stage are built from, beside weft__wait_in (lab 4's
- * timer_driver.h) and the wait list (lab 3's waiter.h). */
+/* What the channels and locks of this stage are built from, beside the wait list and
+ * weft__wait_in (lab 3's waiter.h). */
 #ifndef WEFT__WAITING_H
 #define WEFT__WAITING_H
 
@@ -23,16 +23,6 @@ static inline void weft__deliver_to(weft__wait_node *node, int result)
     if (node)
         weft__deliver(node->token.waiter, result);
 }
-
-/* The same as `return call`, and quicker if the call has waited (see weft__context_return). */
-#define WEFT__RETURN_FROM_WAIT(call)                                      \
-    do {                                                                  \
-        uint64_t ticket_ = weft__here.last_ticket;                        \
-        int result_ = (call);                                             \
-        return weft__here.last_ticket == ticket_ || !weft__context_return \
-                   ? result_                                              \
-                   : weft__context_return(result_);                       \
-    } while (0)
 
 /* Call it before freeing an object. It waits for a call that has woken the caller to let go of the
  * lock, and aborts the program if anybody is still in the list. `what` names the kind of object. */

@@ -142,12 +142,12 @@ int weft_chan_recv_until(weft_chan *chan, void **value, weft_time deadline)
 
 int weft_chan_send(weft_chan *chan, void *value)
 {
-    WEFT__RETURN_FROM_WAIT(weft_chan_send_until(chan, value, WEFT_NEVER));
+    return weft_chan_send_until(chan, value, WEFT_NEVER);
 }
 
 int weft_chan_recv(weft_chan *chan, void **value)
 {
-    WEFT__RETURN_FROM_WAIT(weft_chan_recv_until(chan, value, WEFT_NEVER));
+    return weft_chan_recv_until(chan, value, WEFT_NEVER);
 }
 
 /* -EAGAIN instead of waiting. It never switches. */

@@ -2,8 +2,8 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "debug/symbols.h"
 #include "given_support.h"
-#include "symbols.h"
 
 static bool has_backtraces(void)
 {

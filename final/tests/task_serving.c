@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "task.h"
+#include "runtime/state.h"
 
 int listener;
 uint16_t port;

@@ -7,29 +7,35 @@
 
 // Labs 1 and 2 are linked without a scheduler.
 #pragma weak weft__schedulers
-#pragma weak weft__for_each_task
 
-static void record_task(weft__task *task, void *running)
+#if __has_include("runtime/state.h")
+#include "runtime/state.h"
+#else
+#define weft__shares_stack(task) false
+#endif
+
+static void record_task(weft__task *task, const weft__task *running)
 {
-    if (task == running) // its thread's backtrace shows it
+    if (!task->fn || task == running) // its thread's backtrace shows that one
         return;
     const char *reason = task->waiter.reason;
     struct stack *stack = harness_new_stack(reason && task->waiter.ticket ? "parked" : "ready",
                                             task->fiber.name, reason ? reason : "");
-    if (stack && weft__context_unwind && task->top && !task->job.special)
+    if (stack && weft__context_unwind && !weft__shares_stack(task))
         weft__context_unwind(&task->top->context, stack->frames, MAX_FRAMES, harness_backtrace);
 }
 
 void harness_record_fibers(void)
 {
     // ThreadSanitizer does not know that the workers stand still.
-    if (!weft__for_each_task || under_tsan())
+    if (!&weft__schedulers || under_tsan())
         return;
     WEFT__FOR_EACH_SCHEDULER (scheduler) {
         for (unsigned i = 0; i < scheduler->count; i++) {
             weft__worker *worker = &scheduler->workers[i];
             weft__task *running = worker->thread_state ? worker->thread_state->task : NULL;
-            weft__for_each_task(worker, record_task, running);
+            for (weft__link *link = worker->tasks.first; link; link = link->next)
+                record_task(WEFT__CONTAINER(link, weft__task, link), running);
         }
     }
 }

@@ -24,11 +24,6 @@ int weft__context_switch(weft__context *from, const weft__context *to);
 
 extern const char weft__context_backend[];
 
-/* Returns `value`. After a switch, the processor predicts the next return from the other fiber's
- * calls, wrongly. A function that ends in a tail call of this returns by a jump instead. Only
- * x86-64 has it. */
-__attribute__((weak)) int weft__context_return(int value);
-
 /* Only the assembly back ends have this. It returns fn(frames, capacity), which runs on the
  * caller's stack, but to an unwinder seems to have been called by the suspended context: pass
  * backtrace(3). */

@@ -27,6 +27,7 @@ int weft__fiber_attach_stack(weft_fiber *fiber, size_t size)
     if (error)
         return error;
     fiber->skew = 0;
+    fiber->skips_pool = false;
     fiber->sanitizer = (weft__sanitizer){};
     weft__annotate_stack_alloc(&fiber->stack);
     return 0;
@@ -38,7 +39,7 @@ void weft__fiber_detach_stack(weft_fiber *fiber)
         weft__fibers.previous = NULL;
     weft__sanitizer_stop(&fiber->sanitizer);
     weft__annotate_stack_free(&fiber->stack);
-    weft__stack_release(&fiber->stack);
+    (fiber->skips_pool ? weft__stack_unmap : weft__stack_release)(&fiber->stack);
 }
 
 static void enter(void)

@@ -25,6 +25,7 @@ struct weft_fiber {
 
     /* Kept by the functions in this header. */
     bool started;
+    bool skips_pool;     /* its owner has pooled it, stack and all */
     unsigned short skew; /* how far below the top of its stack it starts */
     weft__stack stack;   /* all zero in a main fiber */
     weft__sanitizer sanitizer;

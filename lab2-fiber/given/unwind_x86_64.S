@@ -19,12 +19,3 @@ function weft__context_unwind
     no_caller
     ret
 end weft__context_unwind
-
-/* edi = value */
-function weft__context_return
-    mov %edi, %eax
-    pop %rcx
-    .cfi_adjust_cfa_offset -8
-    .cfi_register %rip, %rcx
-    jmp *%rcx
-end weft__context_return

@@ -1,8 +1,9 @@
 /* Tasks take turns on two workers. Then three experiments test the scheduler's design. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "submission.h"
+#include "worker.h"
 
 static void must(int error)
 {
@@ -104,7 +105,7 @@ static void push_and_take(void *arg)
     weft__job *job = &user->job;
     job->stealable = !user->local;
     for (int i = 0; i < QUEUE_JOBS; i++) {
-        (user->local ? weft__runq_push_local : weft__runq_push_shared)(user->queue, job);
+        (user->local ? weft__runq_push_local : weft__runq_push_remote)(user->queue, job);
         job = (user->local ? weft__runq_pop : weft__runq_steal)(user->queue);
     }
 }
@@ -128,8 +129,8 @@ static void compare_queues(void)
     must(first && second ? 0 : -ENOMEM);
     puts("\n1. Two workers push and take jobs. Time for each job:");
     time_queues("one queue for both", first, first, false);
-    time_queues("a queue each, shared door", first, second, false);
-    time_queues("a queue each, local door", first, second, true);
+    time_queues("a queue each, remote pushes", first, second, false);
+    time_queues("a queue each, local pushes", first, second, true);
     weft__runq_destroy(first);
     weft__runq_destroy(second);
 }
@@ -156,7 +157,8 @@ static int go_here(weft_fn fn, void *arg)
 {
     weft__worker *worker = weft__here.worker;
     weft__job *job;
-    int error = weft__job_create(&job, worker->scheduler, WEFT_ANY_WORKER, fn, arg);
+    int error = weft__job_create(&job, worker->scheduler, WEFT_ANY_WORKER,
+                                 &(weft_work){.fn = fn, .arg = arg});
     if (!error) {
         weft__enqueue(worker, job);
         weft__notify(worker);

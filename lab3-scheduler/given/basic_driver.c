@@ -1,12 +1,10 @@
 /* The simplest driver: sleep on a semaphore until another thread posts it. */
 #include "driver.h"
-#include "extension.h"
+#include "waiter.h"
 
 static int init(weft__driver *driver)
 {
-    int error = weft_sem_init(&driver->wakes, 0);
-    weft__never_park_on(&driver->wakes.lock);
-    return error;
+    return weft_sem_init(&driver->wakes, 0);
 }
 
 static void fini(weft__driver *driver)
@@ -31,7 +29,7 @@ static void dispatch(weft__driver *driver)
 
 static void wake(weft__driver *driver)
 {
-    weft_sem_post(&driver->wakes);
+    weft__post_sem(&driver->wakes);
 }
 
 static bool pending(weft__driver *driver)

@@ -7,13 +7,6 @@
 
 #include "lock.h"
 
-enum {
-    WEFT__NORMAL,
-    WEFT__HIGH,
-    WEFT__LOW,
-    WEFT__PRIORITIES
-};
-
 typedef struct weft__job {
     /* For the use of whichever queue or list holds the job. */
     struct weft__job *next;
@@ -23,10 +16,7 @@ typedef struct weft__job {
     void *arg;
     bool stealable; /* not started, and not meant for one worker */
     bool borrowed;  /* part of something else, so not to be freed when it starts */
-
-    /* For the final stage. */
-    unsigned char priority;
-    bool special; /* the task needs something other than a stack from the pool */
+    uint8_t policy; /* the policy's own: leave it alone */
 } weft__job;
 
 /* A first-in, first-out chain through `next`. All zero is empty. */

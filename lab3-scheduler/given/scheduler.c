@@ -1,111 +1,105 @@
 /* Building a scheduler and taking it apart. */
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "at_fork.h"
 #include "registry.h"
-#include "signal_mask.h"
-#include "task_pool.h"
-#include "worker_private.h"
+#include "worker.h"
 
 /* The caller's scheduling fiber runs the drivers and on_worker_start. */
 #define SCHEDULING_STACK ((size_t)256 * 1024)
 
-static int create_driver(weft__worker *worker, const weft_driver *kind)
+weft__mutex weft__registry_lock;
+weft__list weft__schedulers;
+
+static void forget_schedulers(void)
 {
-    weft__driver *driver = calloc(1, kind->size);
+    weft__registry_lock = (weft__mutex){0};
+    weft__schedulers = (weft__list){0};
+}
+
+__attribute__((constructor)) static void forget_schedulers_after_fork(void)
+{
+    weft__at_fork(NULL, NULL, forget_schedulers);
+}
+
+int weft__check_caller(weft_scheduler *scheduler)
+{
+    if (!scheduler->caller_fiber || scheduler->caller_fiber->owner != weft_fiber_main()->id)
+        return -EPERM;
+    return weft__here.worker ? -EDEADLK : 0;
+}
+
+typedef struct callers_work {
+    weft__worker *worker;
+    void (*loop)(weft__worker *);
+} callers_work;
+
+static void caller_fiber_main(void *arg)
+{
+    const callers_work *work = arg;
+    work->worker->next_poll = 0;
+    weft__be_worker(work->worker, work->loop);
+}
+
+void weft__work_as_caller(weft_scheduler *scheduler, void (*loop)(weft__worker *))
+{
+    callers_work work = {&scheduler->workers[0], loop};
+    scheduler->caller_fiber->state = WEFT_FIBER_TERM; /* or reset would refuse it the first time */
+    weft_fiber_reset(scheduler->caller_fiber, caller_fiber_main, &work);
+    weft_fiber_resume(scheduler->caller_fiber);
+}
+
+static int init_worker(weft_scheduler *scheduler, unsigned index)
+{
+    const weft_driver *kind = scheduler->options.driver;
+    if (!kind)
+        kind = weft__default_driver;
+    weft__worker *worker = &scheduler->workers[index];
+    worker->scheduler = scheduler;
+    worker->index = index;
+    worker->queue = weft__runq_create();
+    weft__driver *driver = worker->queue ? calloc(1, kind->size) : NULL;
     if (!driver)
         return -ENOMEM;
     driver->kind = kind;
     driver->worker = worker;
     int error = kind->init(driver);
-    if (error) {
+    if (error)
         free(driver);
-        return error;
-    }
-    worker->driver = driver;
-    return 0;
-}
-
-static int init_worker(weft_scheduler *scheduler, unsigned index)
-{
-    weft__worker *worker = &scheduler->workers[index];
-    worker->scheduler = scheduler;
-    worker->index = index;
-    worker->jobs.depot = &scheduler->depot;
-    for (size_t i = 0; i < WEFT__PRIORITIES; i++) {
-        worker->queues[i] = weft__runq_create();
-        if (!worker->queues[i])
-            return -ENOMEM;
-    }
-    const weft_driver *kind = scheduler->options.driver;
-    return create_driver(worker, kind ? kind : weft__default_driver);
-}
-
-/* weft__work_as_caller gives the fiber its real function. */
-static int enlist_caller(weft_scheduler *scheduler)
-{
-    weft_fiber_options options = {.name = "scheduler", .stack_size = SCHEDULING_STACK};
-    scheduler->workers[0].absent = true;
-    return weft_fiber_create(&scheduler->caller_fiber, weft__worker_thread, NULL, &options);
-}
-
-static int start_thread(weft__worker *worker, const char *prefix)
-{
-    char name[WEFT_NAME_SIZE];
-    snprintf(name, sizeof name, "%.24s-%u", prefix ? prefix : "weft",
-             worker->index % WEFT_MAX_WORKERS);
-    weft_thread_options options = {.name = name, .block_signals = true};
-    return weft_thread_create(&worker->thread, weft__worker_thread, worker, &options);
+    else
+        worker->driver = driver;
+    return error;
 }
 
 static int build(weft_scheduler *scheduler)
 {
-    const weft_scheduler_options *options = &scheduler->options;
-    int error = 0;
+    int error = weft__policy_init(scheduler);
     for (unsigned i = 0; i < scheduler->count && !error; i++)
         error = init_worker(scheduler, i);
-    if (!error && options->use_caller)
-        error = enlist_caller(scheduler);
-    weft__lock(&scheduler->lock);
-    for (unsigned i = options->use_caller; i < scheduler->count && !error; i++)
-        error = start_thread(&scheduler->workers[i], options->name);
-    scheduler->stopped = error != 0;
-    weft__unlock(&scheduler->lock);
-    return error;
+    weft_fiber_options options = {.name = "scheduler", .stack_size = SCHEDULING_STACK};
+    if (!error && scheduler->options.use_caller)
+        error = weft_fiber_create(&scheduler->caller_fiber, caller_fiber_main, NULL, &options);
+    return error ? error : weft__start_workers(scheduler);
 }
 
 /* Works on a half-built scheduler too. Whatever threads it has are ending. */
 static void take_apart(weft_scheduler *scheduler)
 {
-    /* The visitor that queued the last job may not have left yet. */
+    /* The thread that queued the last job may not have reached weft__submit_end yet. */
     weft__lock(&scheduler->lock);
     weft__unlock(&scheduler->lock);
     weft__join_workers(scheduler);
-
+    weft__policy_fini(scheduler);
     for (unsigned i = 0; i < scheduler->count; i++) {
         weft__worker *worker = &scheduler->workers[i];
         if (worker->driver)
             worker->driver->kind->fini(worker->driver);
         free(worker->driver);
-        for (size_t priority = 0; priority < WEFT__PRIORITIES; priority++)
-            weft__runq_destroy(worker->queues[priority]);
-        weft__task_pool_empty(&worker->pool);
-        weft__task_pool_destroy(&worker->pool);
-        weft__job_cache_empty(&worker->jobs);
+        weft__runq_destroy(worker->queue);
     }
-    weft__job_cache_empty(&scheduler->jobs);
-    weft__job_depot_empty(&scheduler->depot);
     weft_fiber_destroy(scheduler->caller_fiber);
     free(scheduler);
-}
-
-static unsigned count_workers(unsigned wanted)
-{
-    if (wanted)
-        return wanted;
-    unsigned cpus = weft__default_workers();
-    return cpus < WEFT_MAX_WORKERS ? cpus : WEFT_MAX_WORKERS;
 }
 
 int weft_scheduler_create(weft_scheduler **out, const weft_scheduler_options *options)
@@ -115,7 +109,9 @@ int weft_scheduler_create(weft_scheduler **out, const weft_scheduler_options *op
         options = &defaults;
     if (!out || options->workers > WEFT_MAX_WORKERS || options->stack_size > WEFT_STACK_MAX)
         return -EINVAL;
-    unsigned count = count_workers(options->workers);
+    unsigned count = options->workers ? options->workers : weft_cpu_count();
+    if (count > WEFT_MAX_WORKERS)
+        count = WEFT_MAX_WORKERS;
     size_t size = sizeof(weft_scheduler) + count * sizeof(weft__worker);
     weft_scheduler *scheduler = aligned_alloc(_Alignof(weft_scheduler), size);
     if (!scheduler)
@@ -123,8 +119,6 @@ int weft_scheduler_create(weft_scheduler **out, const weft_scheduler_options *op
     memset(scheduler, 0, size);
     scheduler->options = *options;
     scheduler->count = count;
-    scheduler->signal_mask = weft__programs_mask();
-    scheduler->jobs.depot = &scheduler->depot;
     int error = build(scheduler);
     if (error) {
         take_apart(scheduler);
@@ -137,31 +131,14 @@ int weft_scheduler_create(weft_scheduler **out, const weft_scheduler_options *op
     return 0;
 }
 
-int weft__join_workers(weft_scheduler *scheduler)
-{
-    weft__lock(&scheduler->join_lock);
-    for (unsigned i = 0; i < scheduler->count; i++) {
-        weft__worker *worker = &scheduler->workers[i];
-        if (worker->thread)
-            weft_thread_join(worker->thread);
-        worker->thread = NULL;
-    }
-    weft__unlock(&scheduler->join_lock);
-    return scheduler->failure;
-}
-
-/* A caller that is the only worker, and has nothing left to do, has nothing to wait for. */
-static bool needs_stop(weft_scheduler *scheduler)
-{
-    return scheduler->count > 1 || weft__check_caller(scheduler) != 0 ||
-           !weft__is_drained(&scheduler->workers[0]);
-}
-
 void weft_scheduler_destroy(weft_scheduler *scheduler)
 {
     if (!scheduler)
         return;
-    int error = needs_stop(scheduler) ? weft_scheduler_stop(scheduler) : 0;
+    /* A caller that is the only worker, and has nothing left to do, has nothing to wait for. */
+    bool is_done = scheduler->count == 1 && weft__check_caller(scheduler) == 0 &&
+                   weft__is_drained(&scheduler->workers[0]);
+    int error = is_done ? 0 : weft_scheduler_stop(scheduler);
     if (error && error != scheduler->failure)
         weft__panic("cannot destroy a scheduler from %s",
                     error == -EPERM ? "a thread other than its creator" : "a task");
@@ -169,9 +146,4 @@ void weft_scheduler_destroy(weft_scheduler *scheduler)
     weft__list_remove(&weft__schedulers, &scheduler->link);
     weft__unlock(&weft__registry_lock);
     take_apart(scheduler);
-}
-
-unsigned weft_scheduler_workers(const weft_scheduler *scheduler)
-{
-    return scheduler->count;
 }

@@ -1,43 +1,66 @@
-#include "submission.h"
+/* Making jobs. */
+#include <errno.h>
 
-/* No thread's main fiber has this id, so nobody can resume a fiber that waits in a queue. */
-enum {
-    NO_OWNER = 0
-};
+#include "worker.h"
+
+static bool is_outside(const weft_scheduler *scheduler)
+{
+    return WEFT__UNLIKELY(!weft__here.worker || weft__here.worker->scheduler != scheduler);
+}
+
+bool weft__submit_begin(weft_scheduler *scheduler)
+{
+    /* A worker outside any task may be in on_worker_stop, after the end. */
+    if (!is_outside(scheduler))
+        return WEFT__LIKELY(weft__here.task) || !scheduler->stopped;
+    weft__lock(&scheduler->lock);
+    if (!scheduler->stopped)
+        return true;
+    weft__unlock(&scheduler->lock);
+    return false;
+}
+
+void weft__submit_end(weft_scheduler *scheduler)
+{
+    if (is_outside(scheduler))
+        weft__unlock(&scheduler->lock);
+}
 
 /* A submitted fiber runs inside an ordinary task, which resumes it until it ends. */
 static void run_fiber(void *arg)
 {
     weft_fiber *fiber = arg;
-    fiber->owner = weft_fiber_main()->id;
-    /* A ucontext would bring its creator's signal mask to this thread. */
-    weft__fiber_rewind(fiber);
+    weft__fiber_rewind(fiber); /* a ucontext would bring its creator's signal mask along */
     while (weft_fiber_resume(fiber) == 0 && fiber->state != WEFT_FIBER_TERM)
         weft_yield();
     weft_fiber_destroy(fiber);
 }
 
-int weft__job_create_for(weft__job **out, weft_scheduler *scheduler, int worker,
-                         const weft_work *work)
+int weft__job_create(weft__job **out, weft_scheduler *scheduler, int worker, const weft_work *work)
 {
     weft_fiber *fiber = work->fiber;
-    if (!fiber)
-        return weft__job_create(out, scheduler, worker, work->fn, work->arg);
-    if (work->fn)
+    if (!work->fn == !fiber || worker < WEFT_ANY_WORKER || worker >= (int)scheduler->count)
         return -EINVAL;
-    if (fiber->owner != weft_fiber_main()->id)
+    if (fiber && fiber->owner != weft_fiber_main()->id)
         return -EPERM;
-    if (fiber->started)
+    if (fiber && fiber->started)
         return -EBUSY;
-    int error = weft__job_create(out, scheduler, worker, run_fiber, fiber);
-    if (!error)
-        fiber->owner = NO_OWNER;
-    return error;
+    if (atomic_load_explicit(&scheduler->starving, memory_order_relaxed))
+        return -ENOMEM;
+    *out = weft__policy_new_job(scheduler, fiber ? run_fiber : work->fn, fiber ? fiber : work->arg);
+    if (!*out)
+        return -ENOMEM;
+    (*out)->stealable = worker == WEFT_ANY_WORKER && scheduler->count > 1;
+    if (fiber)
+        fiber->owner = 0; /* no thread's, so nobody can resume it while it waits in a queue */
+    return 0;
 }
 
-void weft__job_discard(weft_scheduler *scheduler, weft__job *job)
+void weft__job_destroy(weft_scheduler *scheduler, weft__job *job)
 {
-    if (job->fn == run_fiber)
-        ((weft_fiber *)job->arg)->owner = weft_fiber_main()->id;
-    weft__job_cache_put(weft__cache_for(scheduler), job);
+    /* The fiber goes to the worker that starts it, or back to its creator. */
+    if (WEFT__UNLIKELY(job->fn == run_fiber))
+        ((weft_fiber *)job->arg)->owner = weft__fibers.current->owner;
+    if (!job->borrowed)
+        weft__policy_free_job(scheduler, job);
 }

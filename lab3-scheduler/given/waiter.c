@@ -1,58 +1,85 @@
-#include "waiter.h"
+#include <errno.h>
+
 #include "at_fork.h"
+#include "scheduler_internal.h"
 
-#include "extension.h"
-
-static WEFT__THREAD_LOCAL weft__thread_waiter this_thread;
-static WEFT__THREAD_LOCAL bool ready;
+WEFT__THREAD_LOCAL weft__thread_state weft__here;
 
 /* The semaphore is never destroyed: on Linux it holds nothing outside its own bytes. */
-weft__waiter *weft__waiter_of_thread(void)
+static WEFT__NOINLINE weft__waiter *waiter_of_thread(void)
 {
-    if (ready)
-        return &this_thread.waiter;
-    if (weft_sem_init(&this_thread.woken, 0))
+    static WEFT__THREAD_LOCAL weft__thread_waiter own;
+    static WEFT__THREAD_LOCAL bool ready;
+    if (!ready && weft_sem_init(&own.woken, 0))
         weft__panic("cannot make a semaphore for this thread");
-    weft__never_park_on(&this_thread.woken.lock);
     ready = true;
-    return &this_thread.waiter;
+    return &own.waiter;
+}
+
+weft__waiter *weft__waiter_self(void)
+{
+    return WEFT__LIKELY(weft__here.task) ? &weft__here.task->waiter : waiter_of_thread();
+}
+
+static WEFT__COLD void wake_cancelled(weft__waiter *waiter)
+{
+    weft_wake((weft_token){waiter, waiter->ticket}, -ECANCELED);
+}
+
+void weft__park_begin(weft__waiter *waiter, const char *reason)
+{
+    waiter->reason = reason ? reason : "park";
+    if (!waiter->cancellation || waiter->shielded)
+        return;
+    /* One atomic step on each side, so a canceller finds the ticket or we find its mark. */
+    uint64_t before = atomic_load_explicit(waiter->cancellation, memory_order_acquire);
+    if (before == WEFT__CANCELLED || !weft__change(waiter->cancellation, before, waiter->ticket))
+        wake_cancelled(waiter);
+}
+
+void weft__post_sem(weft_sem *sem)
+{
+    weft__locks_held++;
+    weft_sem_post(sem);
+    weft__locks_held--;
 }
 
 /* Locks that outlive every object, shared out by address. */
-enum {
-    DOORS = 64
-};
 static struct {
-    _Alignas(64) weft__mutex lock;
-} doors[DOORS];
+    WEFT__OWN_LINE weft__mutex lock;
+} stripes[64];
 
-static weft__mutex *door_of(const weft__mutex *lock)
+static weft__mutex *stripe_of(const weft__mutex *lock)
 {
-    return &doors[(uintptr_t)lock / 16 % DOORS].lock;
+    return &stripes[(uintptr_t)lock / 16 % WEFT__LENGTH(stripes)].lock;
 }
 
 /* A node that has not been dropped is in its list, or is being taken out. So the object is not
- * being destroyed yet, and cannot be while we hold its door. */
+ * being destroyed yet, and cannot be while we hold its stripe. */
 void weft__leave_object(weft__wait_node *node, weft__mutex *lock)
 {
-    weft__lock(door_of(lock));
+    weft__lock(stripe_of(lock));
     if (!atomic_load_explicit(&node->dropped, memory_order_acquire))
         weft__waitlist_leave(node, lock);
-    weft__unlock(door_of(lock));
+    weft__unlock(stripe_of(lock));
 }
 
 void weft__let_leavers_finish(const weft__mutex *lock)
 {
-    weft__lock(door_of(lock));
-    weft__unlock(door_of(lock));
+    weft__lock(stripe_of(lock));
+    weft__unlock(stripe_of(lock));
 }
 
-static void open_doors(void)
+/* The child of a fork has no other threads, and shares its drivers' descriptors with the parent. It
+ * goes on as a plain thread. */
+static void become_plain_thread(void)
 {
-    memset(doors, 0, sizeof doors);
+    memset(stripes, 0, sizeof stripes);
+    weft__here.worker = NULL;
+    weft__here.task = NULL;
 }
 
-__attribute__((constructor)) static void open_doors_after_fork(void)
+__attribute__((constructor)) static void become_plain_thread_after_fork(void)
 {
-    weft__at_fork(NULL, NULL, open_doors);
+    weft__at_fork(NULL, NULL, become_plain_thread);
 }

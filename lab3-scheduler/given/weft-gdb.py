@@ -25,12 +25,14 @@ ROUTINE = {
     "weft__run_spawned",
     "weft__context_switch",
     "weft__fiber_switch",
-    "weft__switch_to_task",
-    "weft__switch_to_other",
-    "weft__pass_on",
     "weft__suspend",
-    "weft__suspend_and_look",
+    "weft__suspend_with_state",
+    "weft__policy_end_turn",
+    "switch_to",
+    "end_turn_slowly",
 }
+
+SHARES_STACK = 4  # WEFT__SPECIAL, in final/given/runtime/state.h
 
 INCOMPLETE = "This core lacks the tasks' memory. Write it with `weft core`, not with gcore."
 
@@ -98,7 +100,7 @@ class Task(NamedTuple):
 
     @property
     def is_running(self) -> bool:
-        thread = self.worker["thread_state"]
+        thread = thread_state_of(self.worker)
         return bool(thread) and int(thread["task"]) == int(self.task)
 
     @property
@@ -126,14 +128,17 @@ def number_in(atomic: gdb.Value) -> int:
     return read_number(int(atomic.address), atomic.type.sizeof)
 
 
+def thread_state_of(worker: gdb.Value) -> gdb.Value:
+    pointer = gdb.lookup_type("struct weft__thread_state").pointer()
+    return gdb.Value(number_in(worker["thread_state"])).cast(pointer)
+
+
 def tasks_of(worker: gdb.Value) -> Iterator[gdb.Value]:
-    pointer = gdb.lookup_type("struct weft__task").pointer()
-    for blocks in ("full_blocks", "open_blocks"):
-        for block in members(worker["pool"][blocks], "weft__task_block"):
-            first = block["pages"]["start"].cast(pointer)
-            if block["ever_used"] and not first["block"]:
-                raise gdb.GdbError(INCOMPLETE)
-            yield from (first + i for i in range(int(block["ever_used"])) if first[i]["fn"])
+    for task in members(worker["tasks"], "weft__task"):
+        if not task["waiter"]["worker"]:
+            raise gdb.GdbError(INCOMPLETE)
+        if task["fn"]:
+            yield task
 
 
 def all_tasks() -> Iterator[Task]:
@@ -166,10 +171,15 @@ class Copy(NamedTuple):
 def copy_of(task: Task, fiber: gdb.Value) -> Copy:
     """A task that shares a stack has its frames on the heap while another task has the stack."""
     own = task.task
-    occupant = task.worker["extension"]["occupant"]
-    if not own["job"]["special"] or int(occupant) == int(own) or int(fiber) != int(own):
+    if not int(own["job"]["policy"]) & SHARES_STACK or int(fiber) != int(own):
         return Copy()
-    saved = own["extension"]["saved"].cast(gdb.lookup_type("struct weft__saved_stack").pointer())
+    # Only the tuned policy has these structs.
+    policy = task.worker["policy"].cast(gdb.lookup_type("struct weft__worker_policy").pointer())
+    if int(policy["occupant"]) == int(own):
+        return Copy()
+    kind = gdb.lookup_type("struct weft__task_state")
+    state = gdb.Value(int(own) - kind["task"].bitpos // 8).cast(kind.pointer())
+    saved = state["saved"].cast(gdb.lookup_type("struct weft__saved_stack").pointer())
     high = int(fiber["stack"]["bottom"]) + int(fiber["stack"]["size"])
     low = high - int(saved["size"])
     return Copy(low, high, int(saved["bytes"].address) - low)
@@ -312,7 +322,7 @@ def print_suspended(task: Task, fiber: gdb.Value) -> None:
 
 def enter_thread(task: Task) -> gdb.Value:
     """Selects the thread of a running task, and returns its current fiber."""
-    thread_id = number_in(task.worker["extension"]["thread_id"])
+    thread_id = int(thread_state_of(task.worker)["thread_id"])
     for thread in gdb.selected_inferior().threads():
         if thread_id in thread.ptid[1:]:
             thread.switch()

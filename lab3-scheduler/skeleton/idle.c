@@ -1,12 +1,13 @@
-/* What a worker does when its queue is empty. The steps are in given/worker.h. */
+/* What a worker does when its queue is empty. given/driver.h has the wait and the wake. */
 #include "todo.h"
 #include "worker.h"
 
-/* Waits in the driver, unless there is mail. `sleeping` is true for the whole wait, and false on
- * return. A job that is queued at any moment around this call must not be slept through. */
-void weft__sleep(weft__worker *worker, weft_time deadline)
+/* Waits once in the driver, for as long as the policy says, unless the worker has remote jobs.
+ * `sleeping` is true for the whole wait, and false on return. A job that is queued at any moment
+ * around this call must not be slept through. */
+void weft__sleep(weft__worker *worker)
 {
-    WEFT_TODO("3.4", worker, deadline);
+    WEFT_TODO("3.6", worker);
 }
 
 /* For any thread. If the worker is sleeping, wakes its driver and returns true. Waking costs a
@@ -14,12 +15,12 @@ void weft__sleep(weft__worker *worker, weft_time deadline)
  */
 bool weft__tickle(weft__worker *worker)
 {
-    WEFT_TODO("3.4", worker);
+    WEFT_TODO("3.6", worker);
 }
 
-/* Moves one job to the thief's queue, from any other worker that weft__may_steal allows. Returns
- * whether it did. */
+/* Moves one job to the thief's queue, from any other worker for which weft__policy_steal gives
+ * one. Returns whether it did. */
 bool weft__steal(weft__worker *thief)
 {
-    WEFT_TODO("3.5", thief);
+    WEFT_TODO("3.6", thief);
 }

@@ -1,39 +1,43 @@
-/* Park and wake. <weft/park.h> and given/waiter.h have the full contracts; the steps are in
- * given/task.h. */
+/* Park and wake. <weft/park.h> has each public call's full contract, and given/waiter.h the
+ * structs.
+ */
 #include <errno.h>
 
-#include "task.h"
 #include "todo.h"
+#include "worker.h"
 
-/* Opens a wait with a new ticket, abandoning one that is still open. */
+/* Opens a wait with a ticket that this thread has never used, abandoning one that is still open. */
 weft_token weft_park_prepare(void)
 {
-    WEFT_TODO("3.6");
+    WEFT_TODO("3.7");
 }
 
-/* A task suspends and a thread waits on its semaphore, between weft__park_begin and _end. */
+/* After weft__park_begin, a task suspends and a thread waits on its semaphore. On return the wait
+ * is closed and has no `reason`. */
 int weft_park(const char *reason)
 {
-    WEFT_TODO("3.6", reason);
+    WEFT_TODO("3.7", reason);
 }
 
 /* Closes the open wait. If a waker has already won it, its delivery must not reach a later wait. */
 void weft_park_abandon(void)
 {
-    WEFT_TODO("3.6");
+    WEFT_TODO("3.7");
 }
 
-/* Of all the calls with one token, on any threads, at most one returns true. A token that is all
- * zero has no waiter, and is stale. Lab 1's given/lock.h has weft__change. */
+/* Tries to win the wait: of all the calls with one token, on any threads, at most one returns true.
+ * The winner must call weft__deliver; until it does, the waiter stays parked, so the winner may
+ * write to the waiter's memory. A token that is all zero has no waiter, and is stale. */
 bool weft__claim(weft_token token)
 {
-    WEFT_TODO("3.6", token);
+    WEFT_TODO("3.7", token);
 }
 
-/* For the winner. The waiter may not have parked yet. */
+/* For the winner: stores the result and makes the waiter runnable. The waiter may not have parked
+ * yet, and after this it may be gone. */
 void weft__deliver(weft__waiter *waiter, int result)
 {
-    WEFT_TODO("3.6", waiter, result);
+    WEFT_TODO("3.7", waiter, result);
 }
 
 int weft_wake(weft_token token, int result)

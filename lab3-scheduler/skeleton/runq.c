@@ -1,26 +1,13 @@
-/* A worker's run queue. given/runq.h has the full contracts.
- *
- * One locked list would be right, and you may write that. The struct below is for a faster queue,
- * in which the owner needs no lock for jobs that it pushed locally. Its _Alignas keeps the two
- * halves in different cache lines, and is more than malloc promises: it needs aligned_alloc. */
+/* A worker's run queue. given/runq.h has the full contracts. The struct is yours to change. */
 #include <stdlib.h>
 
 #include "runq.h"
 #include "todo.h"
 
-#define NONE UINT64_MAX
-
-/* Yours to change. A shared job's `order` is its number: 1, 2, 3 and so on. A local job's is the
- * number of the last shared job before it. */
 struct weft__runq {
-    weft__job_list local; /* the owner's alone */
-
-    /* Changed under the lock. The atomics are also read without it. */
-    _Alignas(64) weft__mutex lock;
-    weft__job_list pinned, stealable;
-    _Atomic uint64_t last_number;
-    _Atomic uint64_t oldest_shared; /* the lowest number in either list, or NONE */
-    atomic_bool any_stealable;
+    weft__mutex lock; /* guards the rest */
+    weft__job_list jobs;
+    size_t remote, stealable; /* how many of the jobs are each */
 };
 
 /* An empty queue, or NULL. */
@@ -42,12 +29,12 @@ void weft__runq_push_local(weft__runq *queue, weft__job *job)
 }
 
 /* For any thread. */
-void weft__runq_push_shared(weft__runq *queue, weft__job *job)
+void weft__runq_push_remote(weft__runq *queue, weft__job *job)
 {
     WEFT_TODO("3.1", queue, job);
 }
 
-/* For the owner only. The oldest job, whichever door it came through, or NULL. */
+/* For the owner only. The oldest job, whichever way it was pushed, or NULL. */
 weft__job *weft__runq_pop(weft__runq *queue)
 {
     WEFT_TODO("3.1", queue);
@@ -60,7 +47,7 @@ bool weft__runq_is_empty(weft__runq *queue)
 }
 
 /* For any thread. Sequentially consistent. */
-bool weft__runq_has_shared(weft__runq *queue)
+bool weft__runq_has_remote(weft__runq *queue)
 {
     WEFT_TODO("3.1", queue);
 }
@@ -74,5 +61,5 @@ bool weft__runq_has_stealable(weft__runq *queue)
 /* For any thread. The oldest stealable job, or NULL. */
 weft__job *weft__runq_steal(weft__runq *queue)
 {
-    WEFT_TODO("3.5", queue);
+    WEFT_TODO("3.6", queue);
 }

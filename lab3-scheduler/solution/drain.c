@@ -1,68 +1,80 @@
-/* Knowing when all the work is done. The fields under the scheduler's lock, in
+/* A worker's loop, and knowing when all the work is done. The fields under the scheduler's lock, in
  * given/scheduler_internal.h, are there for this file. */
 #include <errno.h>
 
 #include "todo.h"
 #include "worker.h"
 
-// BEGIN TASK 3.3
-/* With the lock held. A drained worker takes the lock before it runs anything, and so does a
- * visitor before it queues anything. So if all are drained and none has news, no work can ever
- * come. */
-static void dismiss_if_done(weft_scheduler *scheduler)
+// BEGIN TASK 3.5
+static bool has_pending_work(weft__worker *worker)
+{
+    return weft__has_remote_jobs(worker) || worker->driver->kind->pending(worker->driver);
+}
+
+/* Not a tickle, which would miss a worker that is about to sleep. */
+static void tell_to_exit(weft__worker *worker)
+{
+    worker->should_exit = true;
+    worker->driver->kind->wake(worker->driver);
+}
+
+/* With the lock held. A drained worker takes the lock before it runs anything, and so does an
+ * outside thread before it queues anything. So if all are drained and none has pending work, no
+ * work can ever come. */
+static void finish_if_drained(weft_scheduler *scheduler)
 {
     if (scheduler->drained < scheduler->count)
         return;
     for (unsigned i = 0; i < scheduler->count; i++) {
-        if (weft__has_news(&scheduler->workers[i]))
+        if (has_pending_work(&scheduler->workers[i]))
             return;
     }
     if (scheduler->stopping) {
         scheduler->stopped = true;
         for (unsigned i = 0; i < scheduler->count; i++)
-            weft__dismiss(&scheduler->workers[i]);
+            tell_to_exit(&scheduler->workers[i]);
     } else if (scheduler->caller_in_run) {
         scheduler->caller_in_run = false;
-        weft__dismiss(&scheduler->workers[0]);
+        tell_to_exit(&scheduler->workers[0]);
     }
 }
 
-/* Sleeps while counted as drained. Returns whether the worker has been dismissed. */
-static bool sleep_drained(weft__worker *worker, weft_time deadline)
+/* Sleeps while counted as drained. Returns whether the worker should exit. */
+static bool sleep_drained(weft__worker *worker)
 {
     weft_scheduler *scheduler = worker->scheduler;
     weft__lock(&scheduler->lock);
     scheduler->drained++;
-    dismiss_if_done(scheduler);
-    if (!worker->dismissed) {
+    finish_if_drained(scheduler);
+    if (!worker->should_exit) {
         weft__unlock(&scheduler->lock);
-        weft__sleep(worker, deadline);
+        weft__sleep(worker);
         weft__lock(&scheduler->lock);
     }
     scheduler->drained--;
-    bool dismissed = worker->dismissed;
-    worker->dismissed = false;
+    bool should_exit = worker->should_exit;
+    worker->should_exit = false;
     weft__unlock(&scheduler->lock);
-    return dismissed;
+    return should_exit;
 }
 // END TASK
 
-/* A worker's whole loop, until it is dismissed: run what is ready, tidy, try to steal if there are
- * other workers, sleep, dispatch. A worker that is dismissed as it drains must not sleep. */
+/* A worker's whole loop, until it should exit: run what is ready, try to steal, sleep, handle the
+ * driver's events. The last worker to drain may find that it should exit, and then skips the sleep.
+ */
 void weft__work(weft__worker *worker)
 {
-    // BEGIN TASK 3.3
-    bool dismissed = false;
-    while (!dismissed) {
+    // BEGIN TASK 3.5
+    bool should_exit = false;
+    while (!should_exit) {
         weft__run_ready(worker);
-        weft_time deadline = weft__tidy(worker);
-        if (!weft__is_idle(worker) || (worker->scheduler->count > 1 && weft__steal(worker)))
+        if (weft__steal(worker))
             continue;
         if (weft__is_drained(worker))
-            dismissed = sleep_drained(worker, deadline);
+            should_exit = sleep_drained(worker);
         else
-            weft__sleep(worker, deadline);
-        weft__dispatch(worker);
+            weft__sleep(worker);
+        weft__handle_events(worker);
     }
     // END TASK
 }
@@ -70,7 +82,7 @@ void weft__work(weft__worker *worker)
 /* The caller works until the scheduler has drained. The scheduler stays usable. */
 int weft_scheduler_run(weft_scheduler *scheduler)
 {
-    // BEGIN TASK 3.3
+    // BEGIN TASK 3.5
     int error = weft__check_caller(scheduler);
     if (error)
         return error;
@@ -85,12 +97,11 @@ int weft_scheduler_run(weft_scheduler *scheduler)
     // END TASK
 }
 
-/* Drains the scheduler, in either caller mode, and ends with `return
- * weft__join_workers(scheduler)`. The workers may all have drained already, and the scheduler may
- * have stopped already. */
+/* Drains the scheduler, with or without use_caller, joins the workers and returns `failure`. The
+ * workers may all have drained already, and the scheduler may have stopped already. */
 int weft_scheduler_stop(weft_scheduler *scheduler)
 {
-    // BEGIN TASK 3.3
+    // BEGIN TASK 3.5
     if (weft_scheduler_current() == scheduler)
         return -EDEADLK;
     bool use_caller = scheduler->options.use_caller;
@@ -100,10 +111,11 @@ int weft_scheduler_stop(weft_scheduler *scheduler)
     weft__lock(&scheduler->lock);
     bool first = !scheduler->stopping;
     scheduler->stopping = true;
-    dismiss_if_done(scheduler);
+    finish_if_drained(scheduler);
     weft__unlock(&scheduler->lock);
     if (use_caller && first)
         weft__work_as_caller(scheduler, weft__work);
-    return weft__join_workers(scheduler);
+    weft__join_workers(scheduler);
+    return scheduler->failure;
     // END TASK
 }

@@ -1,19 +1,42 @@
-/* Handing tasks to a scheduler. <weft/scheduler.h> has each call's full contract; the steps are in
- * given/submission.h and given/worker.h. */
-#include "submission.h"
-#include "todo.h"
+/* Handing work to a scheduler. <weft/scheduler.h> has each public call's full contract; the steps
+ * are in given/worker.h and given/policy.h. */
+#include <errno.h>
 
-// BEGIN TASK 3.2
+#include "todo.h"
+#include "worker.h"
+
+/* For any thread, after it has submitted jobs to the worker: tickles it, unless it is the calling
+ * thread, and in either case tells the policy. */
+void weft__notify(weft__worker *worker)
+{
+    // BEGIN TASK 3.4
+    if (weft__here.worker != worker)
+        weft__tickle(worker);
+    weft__policy_note(worker, WEFT__JOBS_QUEUED);
+    // END TASK
+}
+
+// BEGIN TASK 3.4
+static WEFT__NOINLINE void post_remotely(weft__worker *worker, weft__job *job)
+{
+    weft_scheduler *scheduler = worker->scheduler;
+    if (!weft__submit_begin(scheduler))
+        weft__panic("work arrived for a scheduler that has stopped");
+    weft__enqueue(worker, job);
+    weft__tickle(worker);
+    weft__submit_end(scheduler);
+}
+
 /* All or none: a job cannot be taken back once it is queued, so every one is made first. */
 static int create_jobs(weft__job_list *jobs, weft_scheduler *scheduler, int worker,
                        const weft_work *items, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         weft__job *job;
-        int error = weft__job_create_for(&job, scheduler, worker, &items[i]);
+        int error = weft__job_create(&job, scheduler, worker, &items[i]);
         if (error) {
             while ((job = weft__job_list_pop(jobs)))
-                weft__job_discard(scheduler, job);
+                weft__job_destroy(scheduler, job);
             return error;
         }
         weft__job_list_push(jobs, job);
@@ -22,40 +45,53 @@ static int create_jobs(weft__job_list *jobs, weft_scheduler *scheduler, int work
 }
 // END TASK
 
+/* For any thread. Queues a job that exists already and is not stealable, such as a woken task's,
+ * and sees to it that the worker is awake. The scheduler cannot have stopped, but it may stop and
+ * be freed as soon as the job has run. */
+void weft__post(weft__worker *worker, weft__job *job)
+{
+    // BEGIN TASK 3.4
+    if (weft__here.worker == worker)
+        weft__enqueue(worker, job);
+    else
+        post_remotely(worker, job);
+    // END TASK
+}
+
 /* Makes a job, queues it on the chosen worker and notifies that worker. -ESHUTDOWN once stopped. */
 int weft_scheduler_submit(weft_scheduler *scheduler, int worker, weft_fn fn, void *arg)
 {
-    // BEGIN TASK 3.2
-    if (!weft__visit_begin(scheduler))
+    // BEGIN TASK 3.4
+    if (!weft__submit_begin(scheduler))
         return -ESHUTDOWN;
     weft__job *job;
-    int error = weft__job_create(&job, scheduler, worker, fn, arg);
+    int error = weft__job_create(&job, scheduler, worker, &(weft_work){.fn = fn, .arg = arg});
     if (!error) {
-        weft__worker *chosen = weft__choose_worker(scheduler, worker);
+        weft__worker *chosen = weft__policy_place(scheduler, worker);
         weft__enqueue(chosen, job);
         weft__notify(chosen);
     }
-    weft__visit_end(scheduler);
+    weft__submit_end(scheduler);
     return error;
     // END TASK
 }
 
-/* Queues all of the items or none. Only then does it notify, once, each worker that has mail. */
+/* Queues all of the items or none. Only then does it notify, once, each worker with remote jobs. */
 int weft_scheduler_submit_batch(weft_scheduler *scheduler, int worker, const weft_work *items,
                                 size_t count)
 {
-    // BEGIN TASK 3.2
-    if (!weft__visit_begin(scheduler))
+    // BEGIN TASK 3.4
+    if (!weft__submit_begin(scheduler))
         return -ESHUTDOWN;
     weft__job_list jobs = {0};
     int error = create_jobs(&jobs, scheduler, worker, items, count);
     for (weft__job *job; (job = weft__job_list_pop(&jobs));)
-        weft__enqueue(weft__choose_worker(scheduler, worker), job);
+        weft__enqueue(weft__policy_place(scheduler, worker), job);
     for (unsigned i = 0; i < scheduler->count; i++) {
-        if (weft__has_mail(&scheduler->workers[i]))
+        if (weft__has_remote_jobs(&scheduler->workers[i]))
             weft__notify(&scheduler->workers[i]);
     }
-    weft__visit_end(scheduler);
+    weft__submit_end(scheduler);
     return error;
     // END TASK
 }

@@ -8,7 +8,7 @@ TEST(my_queue_can_be_refilled)
     weft__job job = {0};
     CHECK_NOT_NULL(queue);
     for (int round = 0; round < 2; round++) {
-        weft__runq_push_shared(queue, &job);
+        weft__runq_push_remote(queue, &job);
         CHECK_PTR_EQ(weft__runq_pop(queue), &job);
         CHECK(weft__runq_is_empty(queue));
     }

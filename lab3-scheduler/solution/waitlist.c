@@ -1,8 +1,8 @@
-/* The wait list. given/waiter.h has the full contracts, and given/list.h the list operations. */
+/* The wait list. given/waiter.h has the structs, and lab 1's given/list.h the list operations. */
 #include "todo.h"
 #include "waiter.h"
 
-// BEGIN TASK 3.7
+// BEGIN TASK 3.8
 static void take_out(weft__waitlist *list, weft__wait_node *node)
 {
     weft__list_remove(&list->nodes, &node->link);
@@ -10,10 +10,11 @@ static void take_out(weft__waitlist *list, weft__wait_node *node)
 }
 // END TASK
 
-/* With the lock held. The node may have been used before. */
+/* With the lock held. Appends `node` for the wait that `token` names, leaving its `data` alone. The
+ * node may have been used before, and one wait may have nodes in several lists. */
 void weft__waitlist_add(weft__waitlist *list, weft__wait_node *node, weft_token token)
 {
-    // BEGIN TASK 3.7
+    // BEGIN TASK 3.8
     node->list = list;
     node->token = token;
     node->claimed = false;
@@ -21,11 +22,12 @@ void weft__waitlist_add(weft__waitlist *list, weft__wait_node *node, weft_token 
     // END TASK
 }
 
-/* With the lock held. The first node whose wait can still be won, or NULL. Those before it go to
- * weft__node_dropped. */
+/* With the lock held. Takes nodes from the front until it wins one's wait, and returns that node
+ * marked `claimed`, for the caller to deliver to; NULL if none is left. A node whose wait was over
+ * is marked `dropped`, and after that its waiter may free it at any moment. */
 weft__wait_node *weft__waitlist_claim(weft__waitlist *list)
 {
-    // BEGIN TASK 3.7
+    // BEGIN TASK 3.8
     while (list->nodes.first) {
         weft__wait_node *node = WEFT__CONTAINER(list->nodes.first, weft__wait_node, link);
         take_out(list, node);
@@ -34,16 +36,16 @@ weft__wait_node *weft__waitlist_claim(weft__waitlist *list)
             node->claimed = true;
             return node;
         }
-        weft__node_dropped(node);
+        node->dropped = true;
     }
     return NULL;
     // END TASK
 }
 
-/* With the lock held. Returns how many it woke. */
+/* With the lock held. Wakes every waiter, in order, and returns how many waits it won. */
 size_t weft__waitlist_wake_all(weft__waitlist *list, int result)
 {
-    // BEGIN TASK 3.7
+    // BEGIN TASK 3.8
     size_t woken = 0;
     for (weft__wait_node *node; (node = weft__waitlist_claim(list)); woken++)
         weft__deliver(node->token.waiter, result);
@@ -51,10 +53,12 @@ size_t weft__waitlist_wake_all(weft__waitlist *list, int result)
     // END TASK
 }
 
-/* Without the lock, after the park. Something else may have ended the wait, such as a timeout. */
+/* For the waiter, after its park, without the lock: makes sure that the node is in no list.
+ * Something else may have ended the wait, such as a timeout. If the node was claimed, this touches
+ * neither the lock nor the list, which may have been freed. */
 void weft__waitlist_leave(weft__wait_node *node, weft__mutex *lock)
 {
-    // BEGIN TASK 3.7
+    // BEGIN TASK 3.8
     if (node->claimed)
         return;
     weft__lock(lock);

@@ -1,4 +1,4 @@
-/* Task 3.3: run and stop, while work still moves. The tests stand in for tasks 3.4 and 3.5. */
+/* Task 3.5: run and stop, while work still moves. The tests stand in for task 3.6. */
 #include "scheduler_scenarios.h"
 
 static weft_scheduler *scheduler;
@@ -36,10 +36,10 @@ static void start_chain(void *arg)
     chain->was_accepted = !error;
 }
 
-static void count_sleep(weft__worker *worker, weft_time deadline)
+static void count_sleep(weft__worker *worker)
 {
     count_one(&sleeps_begun);
-    sleep_with_a_lock(worker, deadline);
+    sleep_with_a_lock(worker);
 }
 
 /* The worker threads may then be anywhere, about to sleep, or asleep. */
@@ -70,8 +70,8 @@ static void submit_until_refused(void *unused)
     }
 }
 
-GRADED_EXPLORED_TEST(stop_runs_a_job_that_comes_as_the_worker_drains, "3.3", 2,
-                     "A job can come between weft__is_drained and the lock. Who looks for news, "
+GRADED_EXPLORED_TEST(stop_runs_a_job_that_comes_as_the_worker_drains, "3.5", 1,
+                     "A job can come between weft__is_drained and the lock. Who looks for it, "
                      "and is the end decided in that same hold of the lock?",
                      .schedules = 250)
 {
@@ -98,8 +98,8 @@ static void show_life(void *unused)
     count_one(&signs_of_life);
 }
 
-GRADED_EXPLORED_TEST(run_ends_when_every_worker_has_drained, "3.3", 1,
-                     "Whichever worker drains last dismisses the caller, and only the caller. What "
+GRADED_EXPLORED_TEST(run_ends_when_every_worker_has_drained, "3.5", 1,
+                     "Whichever worker drains last tells the caller to exit, and nobody else. What "
                      "does one run leave set for the next?",
                      .schedules = 130)
 {
@@ -133,7 +133,7 @@ static void stopper(void)
         CHECK(has_left[i]);
 }
 
-GRADED_EXPLORED_TEST(each_of_two_stops_waits_for_the_end, "3.3", 1,
+GRADED_EXPLORED_TEST(each_of_two_stops_waits_for_the_end, "3.5", 1,
                      "The other stop may be anywhere: waiting, or past the end but not yet joined.",
                      .schedules = 150)
 {
@@ -157,7 +157,7 @@ static void use_own_scheduler(void)
 }
 
 GRADED_EXPLORED_TEST(
-    two_schedulers_drain_apart, "3.3", 1,
+    two_schedulers_drain_apart, "3.5", 1,
     "Keep what you know about draining in the scheduler, not in a static variable.",
     .schedules = 25)
 {
@@ -190,7 +190,7 @@ static void make_event_happen(void *driver)
     weft_basic_driver.wake(driver);
 }
 
-/* As weft_wake and weft_park will, in task 3.6. */
+/* As weft_wake and weft_park will, in task 3.7. */
 static void resume(void *arg)
 {
     weft__task *task = arg;
@@ -204,10 +204,11 @@ static void suspend_then_hop(void *chain)
     hop(chain);
 }
 
-GRADED_EXPLORED_TEST(the_end_waits_for_events_and_parked_tasks, "3.3", 1,
-                     "Idle is not drained, and news is more than mail. While a worker is counted, "
-                     "may it do anything that could give it work?",
-                     .schedules = 160)
+GRADED_EXPLORED_TEST(
+    the_end_waits_for_events_and_parked_tasks, "3.5", 1,
+    "Idle is not drained, and an event is pending work too. While a worker is counted, "
+    "may it do anything that could give it work?",
+    .schedules = 160)
 {
     static weft_driver driver;
     driver = weft_basic_driver;

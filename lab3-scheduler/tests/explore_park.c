@@ -1,4 +1,4 @@
-/* Task 3.6: wakers race each other and the waiter, which is a plain thread or a task. */
+/* Task 3.7: wakers race each other and the waiter, which is a plain thread or a task. */
 #include "scheduler_scenarios.h"
 
 static struct waker {
@@ -47,7 +47,7 @@ static void wait_for_two_wakers(void *unused)
     CHECK_EQ(wakers[!winner].error, -ESTALE);
 }
 
-GRADED_EXPLORED_TEST(one_of_two_racing_wakers_wins, "3.6", 2,
+GRADED_EXPLORED_TEST(one_of_two_racing_wakers_wins, "3.7", 1,
                      "Comparing the ticket and clearing it must be one step. Only the winner "
                      "stores a result, and it does so before the waiter can run.",
                      .schedules = 200)
@@ -75,7 +75,7 @@ static void give_up_a_wait(void *unused)
         wait_again(unused);
 }
 
-GRADED_EXPLORED_TEST(abandoning_races_the_wakers, "3.6", 2,
+GRADED_EXPLORED_TEST(abandoning_races_the_wakers, "3.7", 1,
                      "Win your own wait as a waker would. If you cannot, a delivery is on its way: "
                      "where will it land?",
                      .schedules = 250)
@@ -102,7 +102,7 @@ static void wait_once(void *unused)
     CHECK(wakers[1].has_written);
 }
 
-GRADED_EXPLORED_TEST(the_result_is_stored_before_the_waiter_can_run, "3.6", 1,
+GRADED_EXPLORED_TEST(the_result_is_stored_before_the_waiter_can_run, "3.7", 1,
                      "Once a waiter is runnable, it may be gone at any moment. So may its "
                      "scheduler, unless you use weft__post. And a park has no time limit.",
                      .schedules = 60)
@@ -137,7 +137,7 @@ static void player(void *own_token)
     }
 }
 
-GRADED_EXPLORED_TEST(tasks_and_threads_wake_each_other, "3.6", 1,
+GRADED_EXPLORED_TEST(tasks_and_threads_wake_each_other, "3.7", 1,
                      "A woken task goes to its own worker, which may be falling asleep. Do two "
                      "waiters share a variable of yours?",
                      .schedules = 70)

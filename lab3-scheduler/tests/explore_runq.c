@@ -1,4 +1,4 @@
-/* Tasks 3.1 and 3.5: several threads at a run queue. */
+/* Tasks 3.1 and 3.6: several threads at a run queue. */
 #include <stdlib.h>
 
 #include "scheduler_scenarios.h"
@@ -20,7 +20,7 @@ static void push(weft__runq *queue, enum kind kind, long number)
     struct numbered_job *made = malloc(sizeof *made);
     CHECK_NOT_NULL(made);
     *made = (struct numbered_job){{.stealable = kind == STEALABLE}, number};
-    (kind == LOCAL ? weft__runq_push_local : weft__runq_push_shared)(queue, &made->job);
+    (kind == LOCAL ? weft__runq_push_local : weft__runq_push_remote)(queue, &made->job);
 }
 
 /* The job's number, or 0 for NULL. A job that has left the queue may be freed at once. */
@@ -74,7 +74,7 @@ static long steal(void *queue, long serial)
 static long ask(void *queue, long serial)
 {
     (void)serial;
-    weft__runq_has_shared(queue);
+    weft__runq_has_remote(queue);
     weft__runq_has_stealable(queue);
     weft__lock(&ownership);
     weft__runq_is_empty(queue);
@@ -98,7 +98,7 @@ static long destroy(void *queue)
 {
     long state = 0, number;
     do {
-        long answers = 4 * weft__runq_is_empty(queue) + 2 * weft__runq_has_shared(queue) +
+        long answers = 4 * weft__runq_is_empty(queue) + 2 * weft__runq_has_remote(queue) +
                        weft__runq_has_stealable(queue);
         number = use_up(weft__runq_pop(queue));
         state = (state * 1000 + number * 10 + answers) % 1000000007;
@@ -107,7 +107,7 @@ static long destroy(void *queue)
     return state;
 }
 
-GRADED_EXPLORED_TEST(any_two_queue_calls_can_meet, "3.1", 3,
+GRADED_EXPLORED_TEST(any_two_queue_calls_can_meet, "3.1", 2,
                      "Even a question needs the lock, or an atomic. And all that a call changes, "
                      "counters and flags too, belongs in one hold of the lock.",
                      .schedules = 100)
@@ -119,7 +119,7 @@ GRADED_EXPLORED_TEST(any_two_queue_calls_can_meet, "3.1", 3,
     explore_calls(&run_queue);
 }
 
-GRADED_EXPLORED_TEST(a_theft_can_meet_any_queue_call, "3.5", 2,
+GRADED_EXPLORED_TEST(a_theft_can_meet_any_queue_call, "3.6", 1,
                      "Find the job, take it out and bring the counters up to date in one hold of "
                      "the lock.",
                      .schedules = 100)
@@ -164,11 +164,11 @@ static void set_flag_then_ask(void)
 {
     flag = true;
     bool asks_stealable = kinds[0] == STEALABLE && kinds[1] == STEALABLE;
-    saw_job = (asks_stealable ? weft__runq_has_stealable : weft__runq_has_shared)(queues[0]);
+    saw_job = (asks_stealable ? weft__runq_has_stealable : weft__runq_has_remote)(queues[0]);
 }
 
 GRADED_EXPLORED_TEST(a_push_is_seen_once_it_has_returned, "3.1", 1,
-                     "A worker decides by these answers whether to sleep. Are they and push_shared "
+                     "A worker decides by these answers whether to sleep. Are they and push_remote "
                      "sequentially consistent?",
                      .schedules = 120)
 {
@@ -183,7 +183,7 @@ static void onlooker(void)
 {
     for (int look = 0; look < 4; look++) {
         let_others_go_first();
-        CHECK(weft__runq_has_shared(queues[0]));
+        CHECK(weft__runq_has_remote(queues[0]));
         CHECK(weft__runq_has_stealable(queues[0]) || kinds[1] != STEALABLE);
     }
 }
@@ -207,7 +207,7 @@ static void second_owner(void)
     for (long number = 1; number <= 4; number++)
         CHECK_EQ(use_up(weft__runq_pop(queues[1])), number);
     CHECK(weft__runq_is_empty(queues[1]));
-    CHECK(!weft__runq_has_shared(queues[1]));
+    CHECK(!weft__runq_has_remote(queues[1]));
 }
 
 GRADED_EXPLORED_TEST(a_waiting_job_is_never_out_of_sight, "3.1", 1,
@@ -247,7 +247,7 @@ static void take_as_a_job_arrives(void)
         taker_insists = round % 2;
         EXPLORE_TOGETHER(taker, late_pusher);
         CHECK_EQ(weft__runq_is_empty(queues[0]), taken);
-        CHECK_EQ(weft__runq_has_shared(queues[0]), !taken);
+        CHECK_EQ(weft__runq_has_remote(queues[0]), !taken);
         CHECK_EQ(weft__runq_has_stealable(queues[0]), !taken && kinds[0] == STEALABLE);
         CHECK_EQ(pop(queues[0], 0), !taken);
     }
@@ -265,7 +265,7 @@ GRADED_EXPLORED_TEST(
     take_as_a_job_arrives();
 }
 
-GRADED_EXPLORED_TEST(runq_keeps_a_push_that_races_a_theft, "3.5", 1,
+GRADED_EXPLORED_TEST(runq_keeps_a_push_that_races_a_theft, "3.6", 1,
                      "A thief that finds nothing knows that only for as long as it holds the lock.",
                      .schedules = 100)
 {
@@ -293,11 +293,11 @@ static void thief(void)
 static void look_for_the_rest(void)
 {
     let_others_go_first();
-    CHECK(weft__runq_has_shared(queues[0]));
+    CHECK(weft__runq_has_remote(queues[0]));
     CHECK(weft__runq_has_stealable(queues[0]) || kinds[0] != STEALABLE);
 }
 
-GRADED_EXPLORED_TEST(a_thief_and_the_owner_race_for_one_job, "3.5", 1,
+GRADED_EXPLORED_TEST(a_thief_and_the_owner_race_for_one_job, "3.6", 1,
                      "A job that you saw before you took the lock may be gone once you have it.",
                      .schedules = 150)
 {

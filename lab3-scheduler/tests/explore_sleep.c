@@ -1,4 +1,4 @@
-/* Task 3.4: a worker falls asleep while others bring it work. A lost wake-up shows as a deadlock.
+/* Task 3.6: a worker falls asleep while others bring it work. A lost wake-up shows as a deadlock.
  */
 #include "scheduler_scenarios.h"
 
@@ -9,6 +9,14 @@ static void count_task(void *unused)
 {
     (void)unused;
     count_one(&tasks_done);
+}
+
+static weft_time deadline;
+
+static weft_time give_deadline(weft__worker *worker)
+{
+    (void)worker;
+    return deadline;
 }
 
 enum {
@@ -27,7 +35,7 @@ static void submitter(void *goes_second)
     }
 }
 
-GRADED_EXPLORED_TEST(a_job_just_before_the_sleep_is_not_missed, "3.4", 4,
+GRADED_EXPLORED_TEST(a_job_just_before_the_sleep_is_not_missed, "3.6", 2,
                      "The submitter queues and then reads `sleeping`. In which order must the "
                      "worker take its own two steps, so that at least one of them sees the other?",
                      .schedules = 200)
@@ -35,15 +43,16 @@ GRADED_EXPLORED_TEST(a_job_just_before_the_sleep_is_not_missed, "3.4", 4,
     static bool goes_second[ROUNDS];
     for (int round = 0; round < ROUNDS; round++)
         goes_second[round] = choose(3);
+    stand_ins.sleep_until = give_deadline;
     bool may_time_out = choose(4) == 0;
     scheduler = scheduler_with((weft_scheduler_options){.workers = 1, .use_caller = true});
     weft__worker *worker = &scheduler->workers[0];
     explore_start("submitter", submitter, goes_second);
     for (int round = 0; round < ROUNDS; round++) {
-        weft_time deadline = may_time_out ? weft_after(WEFT_MILLISECOND) : WEFT_NEVER;
+        deadline = may_time_out ? weft_after(WEFT_MILLISECOND) : WEFT_NEVER;
         count_one(&rounds_begun);
         for (; count_of(&tasks_done) == round; deadline = WEFT_NEVER) {
-            weft__sleep(worker, deadline);
+            weft__sleep(worker);
             CHECK(!worker->sleeping);
             CHECK_OK(weft_scheduler_run_ready(scheduler));
         }
@@ -59,9 +68,9 @@ static void count_wake(weft__driver *driver)
     weft_basic_driver.wake(driver);
 }
 
-static void sleeper(void *deadline)
+static void sleeper(void *worker)
 {
-    weft__sleep(&scheduler->workers[0], *(weft_time *)deadline);
+    weft__sleep(worker);
 }
 
 static void tickler(void)
@@ -70,7 +79,7 @@ static void tickler(void)
         count_one(&true_tickles);
 }
 
-GRADED_EXPLORED_TEST(one_sleep_gets_one_wake, "3.4", 3,
+GRADED_EXPLORED_TEST(one_sleep_gets_one_wake, "3.6", 1,
                      "Two threads may both read `sleeping` as true. Reading and clearing must be "
                      "one step.",
                      .schedules = 120)
@@ -78,11 +87,12 @@ GRADED_EXPLORED_TEST(one_sleep_gets_one_wake, "3.4", 3,
     static weft_driver driver;
     driver = weft_basic_driver;
     driver.wake = count_wake;
+    stand_ins.sleep_until = give_deadline;
     bool is_asleep_first = choose(2);
-    weft_time deadline = is_asleep_first ? WEFT_NEVER : weft_after(WEFT_MILLISECOND);
+    deadline = is_asleep_first ? WEFT_NEVER : weft_after(WEFT_MILLISECOND);
     scheduler = scheduler_with(
         (weft_scheduler_options){.workers = 1, .use_caller = true, .driver = &driver});
-    int thread = explore_start("sleeper", sleeper, &deadline);
+    int thread = explore_start("sleeper", sleeper, &scheduler->workers[0]);
     if (is_asleep_first)
         explore_settle();
     EXPLORE_TOGETHER(tickler, tickler, tickler);
@@ -103,7 +113,7 @@ static void hop_to_other_worker(void *hops_left)
         count_task(NULL);
 }
 
-GRADED_EXPLORED_TEST(a_tickle_leaves_the_next_sleep_alone, "3.4", 3,
+GRADED_EXPLORED_TEST(a_tickle_leaves_the_next_sleep_alone, "3.6", 1,
                      "Once it is woken, the worker may be asleep again before weft__tickle has "
                      "returned. And two workers may sleep at once.",
                      .schedules = 70)

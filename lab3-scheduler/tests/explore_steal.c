@@ -1,6 +1,5 @@
-/* Task 3.5: workers rob each other. explore_runq.c has thieves at a bare queue. */
+/* Task 3.6: workers rob each other. explore_runq.c has thieves at a bare queue. */
 #include "scheduler_scenarios.h"
-#include "submission.h"
 
 static weft_scheduler *scheduler;
 static int runs[3], jobs;
@@ -17,11 +16,12 @@ static void place_jobs_on(weft__worker *victim)
 {
     for (int i = 0; i < jobs; i++) {
         weft__job *job;
-        CHECK(weft__visit_begin(scheduler));
-        CHECK_OK(weft__job_create(&job, scheduler, WEFT_ANY_WORKER, run_once, &runs[i]));
+        CHECK(weft__submit_begin(scheduler));
+        weft_work work = {.fn = run_once, .arg = &runs[i]};
+        CHECK_OK(weft__job_create(&job, scheduler, WEFT_ANY_WORKER, &work));
         weft__enqueue(victim, job);
         weft__notify(victim);
-        weft__visit_end(scheduler);
+        weft__submit_end(scheduler);
     }
 }
 
@@ -32,8 +32,8 @@ static void place_jobs_and_block(void *unused)
     WAIT_UNTIL(count_of(&tasks_done) == jobs);
 }
 
-GRADED_EXPLORED_TEST(two_thieves_race_for_one_job, "3.5", 1,
-                     "Permission to steal is no promise that the job is still there. And do two "
+GRADED_EXPLORED_TEST(two_thieves_race_for_one_job, "3.6", 1,
+                     "The other thief may get there first. And do two "
                      "thieves share a variable of yours?",
                      .schedules = 100)
 {

@@ -1,4 +1,4 @@
-/* Task 3.2: several threads submit at once. The tests stand in for tasks 3.3 to 3.5. */
+/* Task 3.4: several threads submit at once. The tests stand in for tasks 3.5 and 3.6. */
 #include "scheduler_scenarios.h"
 
 static weft_scheduler *scheduler;
@@ -71,16 +71,15 @@ static void work_until_it_is_over(weft__worker *worker)
 {
     while (!count_of(&is_over)) {
         weft__run_ready(worker);
-        if (weft__is_idle(worker))
-            weft__sleep(worker, WEFT_NEVER);
-        weft__dispatch(worker);
+        weft__sleep(worker);
+        weft__handle_events(worker);
     }
 }
 
 GRADED_EXPLORED_TEST(
-    tasks_and_threads_submit_at_once, "3.2", 2,
-    "Queue, then notify, all inside the visit. A job that is queued may run and be "
-    "reused at once. And do two workers share a variable of yours?",
+    tasks_and_threads_submit_at_once, "3.4", 2,
+    "Queue, then notify, all before weft__submit_end. A job that is queued may run and be "
+    "freed at once. And do two workers share a variable of yours?",
     .schedules = 180)
 {
     stand_in_for_idle_c();
@@ -103,21 +102,22 @@ GRADED_EXPLORED_TEST(
     destroy_without_stop(scheduler);
 }
 
-/* As weft_scheduler_stop will, in task 3.3. */
+/* As weft_scheduler_stop will, in task 3.5. */
 static void run_until_stopped(void)
 {
     for (bool stopped = false; !stopped;) {
         CHECK_OK(weft_scheduler_run_ready(scheduler));
         weft__lock(&scheduler->lock);
         scheduler->stopping = true;
-        scheduler->stopped = stopped = !weft__has_mail(&scheduler->workers[0]);
+        scheduler->stopped = stopped = !weft__has_remote_jobs(&scheduler->workers[0]);
         weft__unlock(&scheduler->lock);
     }
 }
 
-GRADED_EXPLORED_TEST(a_submit_that_meets_a_stop_is_run_or_refused, "3.2", 2,
-                     "Only inside a visit can the scheduler not stop. Is all of the call in one?",
-                     .schedules = 120)
+GRADED_EXPLORED_TEST(
+    a_submit_that_meets_a_stop_is_run_or_refused, "3.4", 1,
+    "The scheduler can stop at any moment but between weft__submit_begin and _end.",
+    .schedules = 120)
 {
     stand_in_for_idle_c();
     plan_pairs(1);

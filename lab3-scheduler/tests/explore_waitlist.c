@@ -1,4 +1,4 @@
-/* Task 3.7: wakers, timeouts and waiters that leave, all at one wait list. */
+/* Task 3.8: wakers, timeouts and waiters that leave, all at one wait list. */
 #include <stdlib.h>
 
 #include "scheduler_scenarios.h"
@@ -125,7 +125,7 @@ static long destroy(void *arg)
     return state;
 }
 
-GRADED_EXPLORED_TEST(leave_decides_under_the_lock, "3.7", 1,
+GRADED_EXPLORED_TEST(leave_decides_under_the_lock, "3.8", 1,
                      "While you wait for the lock, its holder may drop your node and add others. "
                      "And a timeout needs no lock to win a wait.",
                      .schedules = 60)
@@ -176,7 +176,7 @@ static void wait_in_two_lists(void *unused)
     explore_join(third);
 }
 
-GRADED_EXPLORED_TEST(one_wait_can_be_in_several_lists, "3.7", 1,
+GRADED_EXPLORED_TEST(one_wait_can_be_in_several_lists, "3.8", 1,
                      "Only the node through which the wait was won is `claimed`, and the waiter "
                      "reads that without the lock. Once it is woken, its nodes may be freed.",
                      .schedules = 100)
@@ -196,9 +196,9 @@ static void close_and_free(void *arg)
     free(object);
 }
 
-GRADED_EXPLORED_TEST(a_dropped_node_is_its_waiters_again, "3.7", 1,
-                     "weft__node_dropped is the last thing to do to a node: its waiter may free it "
-                     "at once. Without that call, the waiter comes back to a list that is gone.",
+GRADED_EXPLORED_TEST(a_dropped_node_is_its_waiters_again, "3.8", 1,
+                     "Setting `dropped` is the last thing to do to a node: its waiter may free it "
+                     "at once. Without that mark, the waiter comes back to a list that is gone.",
                      .schedules = 150)
 {
     bool abandons = choose(4);

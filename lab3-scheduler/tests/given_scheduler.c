@@ -15,7 +15,8 @@ TEST(create_checks_its_options)
     weft_scheduler_destroy(NULL);
 
     CHECK_OK(weft_scheduler_create(&scheduler, NULL));
-    CHECK_EQ(weft_scheduler_workers(scheduler), weft_cpu_count());
+    CHECK_GE(weft_scheduler_workers(scheduler), 1);
+    CHECK_LE(weft_scheduler_workers(scheduler), weft_cpu_count()); /* a quota may lower it */
     CHECK_EQ(weft_scheduler_run_ready(scheduler), -EPERM);
     CHECK_NULL(weft_scheduler_current());
     CHECK_EQ(weft_worker_index(), -EPERM);
@@ -148,32 +149,32 @@ TEST(a_wrong_destroy_aborts_with_a_message)
     CHECK_CONTAINS(child.output, "other than its creator");
 }
 
-static atomic_bool visitor_may_leave, visitor_has_tickled;
+static atomic_bool submitter_may_leave, submitter_has_tickled;
 static pid_t destroyer;
 
-static bool linger(weft__worker *worker)
+static bool tickle_slowly(weft__worker *worker)
 {
-    visitor_has_tickled = true;
-    WAIT_UNTIL(visitor_may_leave);
+    submitter_has_tickled = true;
+    WAIT_UNTIL(submitter_may_leave);
     wait_until_asleep(destroyer);
     CHECK_PTR_EQ(worker->scheduler, scheduler);
     record("left");
     return false;
 }
 
-TEST(destroy_waits_for_a_visitor_to_leave)
+TEST(destroy_waits_for_an_outside_thread_to_leave)
 {
     destroyer = test_thread_id();
-    stand_ins.tickle = linger;
+    stand_ins.tickle = tickle_slowly;
     scheduler = caller_only();
-    weft_thread *visitor = start_thread(submit_count_task, scheduler);
-    WAIT_UNTIL(visitor_has_tickled);
+    weft_thread *submitter = start_thread(submit_count_task, scheduler);
+    WAIT_UNTIL(submitter_has_tickled);
     CHECK_OK(weft_scheduler_run_ready(scheduler));
     CHECK_EQ(tasks_done, 1);
-    visitor_may_leave = true;
+    submitter_may_leave = true;
     weft_scheduler_destroy(scheduler);
     CHECK_STR_EQ(trace, "left");
-    CHECK_OK(weft_thread_join(visitor));
+    CHECK_OK(weft_thread_join(submitter));
 }
 
 TEST(a_driver_is_also_each_kind_that_it_extends)

@@ -1,10 +1,6 @@
-/* The given code that runs tasks, and keeps their stacks and jobs. No points. */
-#include <fenv.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
+/* The given code that makes jobs, finds stacks and serves waiters. No points. */
+#include "registry.h"
 #include "scheduler_support.h"
-#include "task_pool.h"
 
 static weft_scheduler *scheduler;
 
@@ -12,52 +8,6 @@ static void submit_times(int count, weft_fn fn, void *arg)
 {
     for (int i = 0; i < count; i++)
         CHECK_OK(weft_scheduler_submit(scheduler, 0, fn, arg));
-}
-
-static void leave_a_mess(void *yields)
-{
-    static uint64_t previous_id;
-    CHECK_EQ(errno, 0);
-    CHECK_EQ(fegetround(), FE_TONEAREST);
-    CHECK_NE(weft_fiber_id(weft_fiber_current()), previous_id);
-    previous_id = weft_fiber_id(weft_fiber_current());
-    int mine = errno = ++tasks_done;
-    fesetround(FE_UPWARD);
-    if (yields)
-        weft_fiber_yield();
-    CHECK_EQ(errno, mine);
-    CHECK_EQ(fegetround(), FE_UPWARD);
-}
-
-TEST(each_task_starts_clean_and_keeps_its_own_state)
-{
-    scheduler = caller_only();
-    for (int round = 0; round < 2; round++) {
-        submit_times(3, leave_a_mess, NULL);
-        submit_times(3, leave_a_mess, "yields");
-        CHECK_OK(weft_scheduler_run(scheduler));
-    }
-    CHECK_EQ(tasks_done, 12);
-    CHECK_EQ(fegetround(), FE_TONEAREST);
-    weft_scheduler_destroy(scheduler);
-}
-
-static void resume_inner_fiber(void *text)
-{
-    weft_fiber *inner;
-    CHECK_OK(weft_fiber_create(&inner, record_and_yield_twice, text, NULL));
-    CHECK_OK(weft_fiber_resume(inner));
-    CHECK_EQ(weft_fiber_get_state(inner), WEFT_FIBER_TERM);
-    weft_fiber_destroy(inner);
-}
-
-TEST(yield_suspends_a_whole_chain_of_fibers)
-{
-    scheduler = caller_only();
-    submit_times(1, resume_inner_fiber, "a");
-    submit_times(1, resume_inner_fiber, "b");
-    weft_scheduler_destroy(scheduler);
-    CHECK_STR_EQ(trace, "ababab");
 }
 
 static void yield_as_fiber(void *text)
@@ -94,7 +44,7 @@ TEST(only_a_new_fiber_of_ones_own_can_be_submitted)
     weft_fiber_destroy(started);
 }
 
-static weft_token tokens[300];
+static weft_token tokens[1];
 static int parked;
 
 static void park_once(void *unused)
@@ -135,46 +85,6 @@ TEST(a_task_outlasts_a_lack_of_memory)
     CHECK_EQ(tasks_done, 2);
 }
 
-static void park_a_burst(void *unused)
-{
-    parked = 0;
-    for (size_t i = 0; i < WEFT__LENGTH(tokens); i++)
-        CHECK_OK(weft_go(park_once, unused));
-    weft_yield();
-}
-
-static void wake_the_burst(void *unused)
-{
-    (void)unused;
-    for (size_t i = 0; i < WEFT__LENGTH(tokens); i++)
-        CHECK_OK(weft_wake(tokens[i], 0));
-}
-
-TEST(tokens_stay_stale_after_the_pool_is_trimmed, .seconds = 30)
-{
-    static weft_token old[WEFT__LENGTH(tokens)];
-    scheduler = caller_only();
-    submit_times(1, park_a_burst, NULL);
-    CHECK_OK(weft_scheduler_run_ready(scheduler));
-    wake_the_burst(NULL);
-    memcpy(old, tokens, sizeof old);
-    test_note("waiting for the spare stacks to be freed");
-    do {
-        test_sleep_ns(10 * WEFT_MILLISECOND);
-        CHECK_OK(weft_scheduler_run_ready(scheduler));
-    } while (weft_fiber_count() > WEFT__TASKS_KEPT + 1);
-
-    for (int reused = 0; reused <= 1; reused++) {
-        submit_times(reused, park_a_burst, NULL);
-        CHECK_OK(weft_scheduler_run_ready(scheduler));
-        for (size_t i = 0; i < WEFT__LENGTH(old); i++)
-            CHECK_EQ(weft_wake(old[i], -1), -ESTALE);
-    }
-    wake_the_burst(NULL);
-    weft_scheduler_destroy(scheduler);
-    CHECK_EQ(tasks_done, 2 * WEFT__LENGTH(tokens));
-}
-
 static void end_with_open_wait(void *woken)
 {
     tokens[0] = weft_park_prepare();
@@ -192,73 +102,52 @@ TEST(a_task_that_ends_abandons_its_wait)
     weft_scheduler_destroy(scheduler);
 }
 
-TEST(tasks_never_land_on_the_guard_of_a_freed_stack)
-{
-    for (size_t size = WEFT_STACK_MIN; size <= WEFT_STACK_DEFAULT; size += WEFT_STACK_MIN) {
-        weft__stack freed, kept;
-        CHECK_OK(weft__stack_map(&freed, weft__stack_round(size)));
-        CHECK_OK(weft__stack_map(&kept, weft__stack_round(size)));
-        weft__stack_unmap(&freed);
-        scheduler = caller_only();
-        submit_times(1, record, "a");
-        weft_scheduler_destroy(scheduler);
-        weft__stack_unmap(&kept);
-    }
-    CHECK_STR_EQ(trace, "aaaaaaaa");
-}
+static _Atomic uint64_t cancellation;
 
-TEST(jobs_travel_back_to_the_thread_that_submits)
-{
-    enum {
-        ROUNDS = 10,
-        JOBS = 1000
-    };
-    scheduler = caller_only();
-    for (int round = 0; round < ROUNDS; round++) {
-        submit_times(JOBS, count_task, NULL);
-        CHECK_OK(weft_scheduler_run(scheduler));
-    }
-    CHECK_EQ(tasks_done, ROUNDS * JOBS);
-    CHECK_LT(count_allocs(), ROUNDS * JOBS / 2);
-    weft_scheduler_destroy(scheduler);
-}
-
-static void fork_and_return(void *unused)
+static void park_until_cancelled(void *unused)
 {
     (void)unused;
-    pid_t child = fork();
-    CHECK_GE(child, 0);
-    if (child == 0) {
-        CHECK_NULL(weft_scheduler_current());
-        CHECK_EQ(weft_go(count_task, NULL), -EPERM);
-        weft_yield();
-        return;
+    weft__waiter *self = weft__waiter_self();
+    self->cancellation = &cancellation;
+    for (int i = 0; i < 2; i++) {
+        weft_park_prepare();
+        CHECK_EQ(weft_park("cancellable"), -ECANCELED);
     }
-    int status;
-    CHECK_EQ(waitpid(child, &status, 0), child);
-    CHECK_EQ(status, 0);
+    CHECK(weft__is_cancelled(self));
+    self->shielded = true;
+    CHECK(!weft__is_cancelled(self));
+    CHECK_OK(weft_wake(weft_park_prepare(), 5));
+    CHECK_EQ(weft_park("shielded"), 5);
+    tasks_done++;
 }
 
-static void expect_process(void *id)
+TEST(the_registry_leads_to_a_parked_task_and_the_mark_ends_its_waits)
 {
-    if (getpid() != *(pid_t *)id)
-        _exit(1);
-}
-
-static void run_forking_task(void *unused)
-{
-    pid_t self = getpid();
     scheduler = caller_only();
-    submit_times(1, fork_and_return, unused);
-    submit_times(1, expect_process, &self);
+    submit_times(1, park_until_cancelled, NULL);
+    CHECK_OK(weft_scheduler_run_ready(scheduler));
+    WEFT__FOR_EACH_SCHEDULER (each) {
+        weft__task *task = WEFT__CONTAINER(each->workers[0].tasks.first, weft__task, link);
+        uint64_t ticket = atomic_exchange(&cancellation, WEFT__CANCELLED);
+        CHECK_OK(weft_wake((weft_token){&task->waiter, ticket}, -ECANCELED));
+    }
     weft_scheduler_destroy(scheduler);
+    CHECK_EQ(tasks_done, 1);
+    CHECK_NULL(weft__schedulers.first);
 }
 
-TEST(the_child_of_a_fork_runs_no_other_task)
+TEST(a_dropped_node_leaves_without_touching_its_object)
 {
-    if (under_valgrind() || under_asan())
-        test_skip("the child exits with its parent's scheduler, which counts as a leak");
-    struct child_result result;
-    run_in_child(&result, run_forking_task, NULL);
-    CHECK_EQ(result.status, 0);
+    static weft__mutex lock;
+    weft__waitlist list = {0};
+    for (int dropped = 0; dropped <= 1; dropped++) {
+        weft__wait_node node = {0};
+        weft__waitlist_add(&list, &node, weft_park_prepare());
+        weft_park_abandon();
+        if (dropped)
+            CHECK_NULL(weft__waitlist_claim(&list));
+        weft__leave_object(&node, dropped ? NULL : &lock);
+        CHECK(weft__waitlist_is_empty(&list));
+    }
+    weft__let_leavers_finish(&lock);
 }

@@ -6,7 +6,6 @@
 
 #include "explore.h"
 #include "stand_ins.h"
-#include "task.h"
 
 enum {
     MOST_WORKERS = 3
@@ -41,7 +40,7 @@ static inline weft_scheduler *scheduler_with(weft_scheduler_options options)
     return scheduler;
 }
 
-/* ---- Stand-ins for tasks 3.4 and 3.5. They use a lock, which yours do not need. ---- */
+/* ---- Stand-ins for task 3.6. They use a lock, which yours do not need. ---- */
 
 static inline weft__mutex *sleep_lock(const weft__worker *worker)
 {
@@ -49,14 +48,14 @@ static inline weft__mutex *sleep_lock(const weft__worker *worker)
     return &locks[worker->index];
 }
 
-static inline void sleep_with_a_lock(weft__worker *worker, weft_time deadline)
+static inline void sleep_with_a_lock(weft__worker *worker)
 {
     weft__lock(sleep_lock(worker));
-    bool waits = !weft__has_mail(worker);
+    bool waits = !weft__has_remote_jobs(worker);
     worker->sleeping = waits;
     weft__unlock(sleep_lock(worker));
     if (waits)
-        weft__driver_wait(worker, deadline);
+        worker->driver->kind->wait(worker->driver, weft__policy_sleep_until(worker));
     worker->sleeping = false;
 }
 
@@ -69,12 +68,6 @@ static inline bool tickle_with_a_lock(weft__worker *worker)
     if (wakes)
         worker->driver->kind->wake(worker->driver);
     return wakes;
-}
-
-static inline bool steal_nothing(weft__worker *thief)
-{
-    (void)thief;
-    return false;
 }
 
 static inline void stand_in_for_idle_c(void)

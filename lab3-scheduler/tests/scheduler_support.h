@@ -6,7 +6,6 @@
 
 #include "harness.h"
 #include "stand_ins.h"
-#include "task.h"
 
 /* ---- Small tasks. ---- */
 
@@ -27,6 +26,14 @@ void stand_at_gate(void *gate);
 
 /* Returns once the worker stands at the gate. */
 void block_worker(weft_scheduler *scheduler, int worker, struct gate *gate);
+
+/* Queues a task for worker 0 without task 3.4's functions, and so wakes nobody. */
+void queue_task(weft_scheduler *scheduler, weft_fn fn, void *arg);
+
+static inline bool has_queued_jobs(weft__worker *worker)
+{
+    return weft__policy_any_queue(worker, weft__runq_is_empty, false);
+}
 
 /* Submits to any worker, as if placement had chosen this one. */
 void place_on(weft_scheduler *scheduler, int worker, weft_fn fn, void *arg);
@@ -50,6 +57,7 @@ struct probe {
     /* The event is pending while it is registered. Once it has happened too, the next dispatch
      * turns it into a count_task. */
     atomic_bool event_registered, event_happened;
+    weft__job job;
 
     /* These are set before the worker runs. */
     void (*instead_of_wait)(weft__worker *worker);

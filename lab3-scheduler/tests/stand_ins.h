@@ -7,13 +7,38 @@
 /* Set these before any worker runs. NULL or false leaves the real function in place. */
 extern struct stand_ins {
     void (*work)(weft__worker *worker);
-    void (*sleep)(weft__worker *worker, weft_time deadline);
+    void (*sleep)(weft__worker *worker);
     bool (*tickle)(weft__worker *worker);
     bool (*steal)(weft__worker *thief);
-    weft_time (*tidy)(weft__worker *worker);
+    void (*abandon)(void);
+    int (*before_thread)(
+        void); /* what it returns, unless that is 0, is weft_thread_create's error */
     atomic_bool no_stacks;
     bool no_threads, no_stop;
+
+    /* These change the policy's answers. It is still asked. */
+    weft__runq *queue;
+    bool (*end_turn)(void);
+    weft_time (*sleep_until)(weft__worker *worker);
+
+    /* These only look on. */
+    void (*on_note)(weft__worker *worker, weft__event event);
+    void (*on_queue_for)(weft__worker *worker);
+    void (*on_pop)(weft__job *job);
+    void (*on_put_task)(weft__task *task);
 } stand_ins;
+
+static inline bool steal_nothing(weft__worker *thief)
+{
+    (void)thief;
+    return false;
+}
+
+static inline bool wake_nobody(weft__worker *worker)
+{
+    (void)worker;
+    return false;
+}
 
 /* Frees a scheduler whose queues are empty, and whose threads need no telling to end. */
 static inline void destroy_without_stop(weft_scheduler *scheduler)

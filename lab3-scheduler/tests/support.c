@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "scheduler_support.h"
-#include "submission.h"
 
 char trace[256];
 atomic_int tasks_done;
@@ -42,14 +41,24 @@ void expect_worker(void *index)
     tasks_done++;
 }
 
+void queue_task(weft_scheduler *scheduler, weft_fn fn, void *arg)
+{
+    weft__job *job;
+    CHECK(weft__submit_begin(scheduler));
+    CHECK_OK(weft__job_create(&job, scheduler, 0, &(weft_work){.fn = fn, .arg = arg}));
+    weft__enqueue(&scheduler->workers[0], job);
+    weft__submit_end(scheduler);
+}
+
 void place_on(weft_scheduler *scheduler, int worker, weft_fn fn, void *arg)
 {
     weft__job *job;
-    CHECK(weft__visit_begin(scheduler));
-    CHECK_OK(weft__job_create(&job, scheduler, WEFT_ANY_WORKER, fn, arg));
+    CHECK(weft__submit_begin(scheduler));
+    CHECK_OK(
+        weft__job_create(&job, scheduler, WEFT_ANY_WORKER, &(weft_work){.fn = fn, .arg = arg}));
     weft__enqueue(&scheduler->workers[worker], job);
     weft__notify(&scheduler->workers[worker]);
-    weft__visit_end(scheduler);
+    weft__submit_end(scheduler);
 }
 
 void block_worker(weft_scheduler *scheduler, int worker, struct gate *gate)
@@ -115,8 +124,10 @@ static void probe_dispatch(weft__driver *driver)
 {
     weft__worker *worker = driver->worker;
     struct probe *probe = &probes[worker->index];
-    if (probe->event_happened && atomic_exchange(&probe->event_registered, false))
-        CHECK_OK(weft_scheduler_submit(worker->scheduler, (int)worker->index, count_task, NULL));
+    if (probe->event_happened && atomic_exchange(&probe->event_registered, false)) {
+        probe->job = (weft__job){.fn = count_task, .borrowed = true};
+        weft__enqueue(worker, &probe->job);
+    }
     if (probe->after_dispatch)
         probe->after_dispatch(worker);
 }

@@ -1,23 +1,25 @@
-/* Task 3.3: run and stop. The test's thread is the only worker, and where it would sleep, the test
- * stands in for task 3.4. test_drain_together.c has more workers. */
+/* Task 3.5: run and stop. The test's thread is the only worker, and where it would sleep, the test
+ * stands in for task 3.6. test_drain_together.c has more workers. */
 #include "scheduler_support.h"
 
 static weft_scheduler *scheduler;
 
-static void must_not_sleep(weft__worker *worker, weft_time deadline)
+static void must_not_sleep(weft__worker *worker)
 {
-    (void)worker, (void)deadline;
+    (void)worker;
     FAIL("the only worker went to sleep, and nobody is left to wake it");
 }
 
 static void create_scheduler(void)
 {
     stand_ins.sleep = must_not_sleep;
+    stand_ins.tickle = wake_nobody;
+    stand_ins.steal = steal_nothing;
     scheduler = caller_only();
 }
 
-GRADED_TEST(run_drains_and_can_be_repeated, "3.3", 1,
-            "After a run, `drained`, `dismissed` and `caller_in_run` must be fit for the next.")
+GRADED_TEST(run_drains_and_can_be_repeated, "3.5", 1,
+            "After a run, `drained`, `should_exit` and `caller_in_run` must be fit for the next.")
 {
     create_scheduler();
     CHECK_OK(weft_scheduler_run(scheduler));
@@ -37,7 +39,7 @@ static void spawn_chain(void *unused)
         CHECK_OK(weft_go(spawn_chain, NULL));
 }
 
-GRADED_TEST(stop_runs_work_added_meanwhile, "3.3", 1,
+GRADED_TEST(stop_runs_work_added_meanwhile, "3.5", 1,
             "With use_caller, nobody else will do the work. Stopping is not yet stopped.")
 {
     create_scheduler();
@@ -47,7 +49,7 @@ GRADED_TEST(stop_runs_work_added_meanwhile, "3.3", 1,
     weft_scheduler_destroy(scheduler);
 }
 
-GRADED_TEST(a_stopped_scheduler_stays_stopped, "3.3", 1,
+GRADED_TEST(a_stopped_scheduler_stays_stopped, "3.5", 1,
             "<weft/scheduler.h> says what each call gives afterwards, a second stop included.")
 {
     create_scheduler();
@@ -66,7 +68,7 @@ static void expect_refusal(void *error)
     tasks_done++;
 }
 
-GRADED_TEST(run_and_stop_refuse_the_wrong_caller, "3.3", 1,
+GRADED_TEST(run_and_stop_refuse_the_wrong_caller, "3.5", 1,
             "Check who is calling before you change anything.")
 {
     create_scheduler();
@@ -89,21 +91,20 @@ static void note_dispatch(weft__worker *worker)
     owes_dispatch = false;
 }
 
-static void sleep_until_event(weft__worker *worker, weft_time deadline)
+static void sleep_until_event(weft__worker *worker)
 {
-    (void)deadline;
     if (owes_dispatch)
-        FAIL("the worker slept twice without weft__dispatch in between");
-    if (probes[0].event_happened || !weft__is_idle(worker))
-        FAIL("the worker went to sleep though it had work, or had been dismissed");
+        FAIL("the worker slept twice without weft__handle_events in between");
+    if (probes[0].event_happened || has_queued_jobs(worker))
+        FAIL("the worker went to sleep though it had work, or should have exited");
     if (scheduler->drained > 0)
         FAIL("a worker with a pending event was counted as drained");
     owes_dispatch = true;
-    worker->next_poll = WEFT_NEVER; /* so that only weft__dispatch can find the event */
+    worker->next_poll = WEFT_NEVER; /* so that only weft__handle_events can find the event */
     probes[0].event_happened = ++sleeps == 3;
 }
 
-GRADED_TEST(stop_waits_for_a_pending_event, "3.3", 2,
+GRADED_TEST(stop_waits_for_a_pending_event, "3.5", 1,
             "Idle is not drained. A sleep may end with nothing to do, and then you sleep again.")
 {
     create_scheduler();
@@ -115,18 +116,19 @@ GRADED_TEST(stop_waits_for_a_pending_event, "3.3", 2,
     weft_scheduler_destroy(scheduler);
 }
 
-static void sleep_until_there_are_stacks(weft__worker *worker, weft_time deadline)
+static void sleep_until_there_are_stacks(weft__worker *worker)
 {
-    if (!weft__is_idle(worker))
+    if (has_queued_jobs(worker))
         FAIL("the worker went to sleep with a job in its queue");
-    if (deadline == WEFT_NEVER)
-        FAIL("the worker sleeps with no deadline while a job waits for a stack");
+    if (scheduler->drained > 0)
+        FAIL("the worker was counted as drained while a job waits for a stack");
+    weft_time deadline = weft__policy_sleep_until(worker);
     stand_ins.no_stacks = false;
     WAIT_UNTIL(weft_now() >= deadline);
 }
 
-GRADED_TEST(a_job_without_a_stack_is_not_lost, "3.3", 1,
-            "What does weft__tidy return, and what may it have put in the queue?")
+GRADED_TEST(a_job_without_a_stack_is_not_lost, "3.5", 1,
+            "An empty queue is not all that weft__is_drained looks at. After a sleep, run again.")
 {
     create_scheduler();
     stand_ins.sleep = sleep_until_there_are_stacks;

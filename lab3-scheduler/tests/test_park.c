@@ -1,4 +1,4 @@
-/* Task 3.6: park and wake, in tasks and on plain threads. */
+/* Task 3.7: park and wake, in tasks and on plain threads. */
 #include "scheduler_support.h"
 
 static weft_scheduler *scheduler;
@@ -31,7 +31,7 @@ static void on_thread_and_in_task(weft_fn body)
     weft_scheduler_destroy(scheduler);
 }
 
-GRADED_TEST(a_parked_task_lets_others_run, "3.6", 1,
+GRADED_TEST(a_parked_task_lets_others_run, "3.7", 1,
             "Park suspends without queueing, and a wake queues without switching.")
 {
     int result = -EPIPE;
@@ -59,8 +59,8 @@ static void prepare_and_park(void *result)
     CHECK_EQ(weft_park("the test's wake"), *(int *)result);
 }
 
-GRADED_TEST(a_parked_thread_sleeps, "3.6", 1,
-            "A plain thread waits on its semaphore, once, between weft__park_begin and _end.")
+GRADED_TEST(a_parked_thread_sleeps, "3.7", 1,
+            "A plain thread waits on its semaphore, once, after weft__park_begin.")
 {
     int result = 7;
     weft_thread *thread = start_thread(prepare_and_park, &result);
@@ -85,7 +85,7 @@ static void wake_before_parking(void *unused)
         CHECK_EQ(weft_park("nothing"), -EINVAL);
     }
 
-    /* As the final stage will, to cancel a task. */
+    /* As weft_cancel does. */
     _Atomic uint64_t cancellation = WEFT__CANCELLED;
     token = weft_park_prepare();
     token.waiter->cancellation = &cancellation;
@@ -93,9 +93,9 @@ static void wake_before_parking(void *unused)
     token.waiter->cancellation = NULL;
 }
 
-GRADED_TEST(an_early_wake_is_kept, "3.6", 2,
-            "The wait is open from prepare until park returns, and at no other time. Sleep between "
-            "weft__park_begin and weft__park_end.")
+GRADED_TEST(an_early_wake_is_kept, "3.7", 1,
+            "The wait is open from prepare until park returns, and at no other time. Call "
+            "weft__park_begin before you sleep, and clear `reason` afterwards.")
 {
     on_thread_and_in_task(wake_before_parking);
 }
@@ -124,13 +124,13 @@ static void use_stale_tokens(void *unused)
     CHECK_EQ(weft_wake(current, 5), -ESTALE);
 }
 
-GRADED_TEST(a_stale_token_does_nothing, "3.6", 1,
+GRADED_TEST(a_stale_token_does_nothing, "3.7", 1,
             "A token names one wait, not a waiter, and a token of zeros has no waiter at all.")
 {
     on_thread_and_in_task(use_stale_tokens);
 }
 
-GRADED_TEST(wakes_cross_threads_while_stop_waits, "3.6", 1,
+GRADED_TEST(wakes_cross_threads_while_stop_waits, "3.7", 1,
             "A woken task goes to its own worker, which may be asleep. Parked is not drained.")
 {
     scheduler = threads_only(2);

@@ -11,7 +11,7 @@ static void create_queue(void)
     CHECK_NOT_NULL(queue);
 }
 
-GRADED_TEST(runq_starts_empty, "3.1", 2,
+GRADED_TEST(runq_starts_empty, "3.1", 1,
             "Set every field in create, give NULL if there is no memory, and free it all again.")
 {
     for (unsigned nth = 1; !queue; nth++) {
@@ -20,7 +20,7 @@ GRADED_TEST(runq_starts_empty, "3.1", 2,
         CHECK_EQ(queue == NULL, fault_clear() > 0);
     }
     CHECK(weft__runq_is_empty(queue));
-    CHECK(!weft__runq_has_shared(queue));
+    CHECK(!weft__runq_has_remote(queue));
     CHECK(!weft__runq_has_stealable(queue));
     CHECK_NULL(weft__runq_pop(queue));
     weft__runq_destroy(queue);
@@ -28,14 +28,14 @@ GRADED_TEST(runq_starts_empty, "3.1", 2,
 }
 
 GRADED_TEST(
-    runq_keeps_order_across_both_doors, "3.1", 3,
-    "Neither door has priority. If you keep two lists, how do you know which head is older?")
+    runq_keeps_order_across_both_kinds_of_push, "3.1", 2,
+    "Neither kind has priority. If you keep two lists, how do you know which head is older?")
 {
     create_queue();
     weft__job jobs[4] = {{0}, {0}, {.stealable = true}, {0}};
     weft__runq_push_local(queue, &jobs[0]);
-    weft__runq_push_shared(queue, &jobs[1]);
-    weft__runq_push_shared(queue, &jobs[2]);
+    weft__runq_push_remote(queue, &jobs[1]);
+    weft__runq_push_remote(queue, &jobs[2]);
     weft__runq_push_local(queue, &jobs[3]);
     for (int i = 0; i < 4; i++)
         CHECK_PTR_EQ(weft__runq_pop(queue), &jobs[i]);
@@ -43,7 +43,7 @@ GRADED_TEST(
     weft__runq_destroy(queue);
 }
 
-GRADED_TEST(runq_agrees_with_a_model, "3.1", 3,
+GRADED_TEST(runq_agrees_with_a_model, "3.1", 2,
             "The three questions must be right after every push and pop. A job comes back with "
             "whatever its last queue left in `next` and `order`.")
 {
@@ -51,7 +51,7 @@ GRADED_TEST(runq_agrees_with_a_model, "3.1", 3,
         RING = 8
     };
     weft__job jobs[RING] = {0};
-    bool shared[RING];
+    bool remote[RING];
     size_t pushed = 0, popped = 0;
     create_queue();
     unsigned long allocations = count_allocs();
@@ -59,20 +59,20 @@ GRADED_TEST(runq_agrees_with_a_model, "3.1", 3,
         test_note("step %d, with %zu jobs in the queue", step, pushed - popped);
         if (pushed - popped < RING && test_random_below(2)) {
             size_t slot = pushed++ % RING;
-            shared[slot] = test_random_below(2);
-            jobs[slot].stealable = shared[slot] && test_random_below(2);
-            (shared[slot] ? weft__runq_push_shared : weft__runq_push_local)(queue, &jobs[slot]);
+            remote[slot] = test_random_below(2);
+            jobs[slot].stealable = remote[slot] && test_random_below(2);
+            (remote[slot] ? weft__runq_push_remote : weft__runq_push_local)(queue, &jobs[slot]);
         } else {
             weft__job *oldest = popped < pushed ? &jobs[popped++ % RING] : NULL;
             CHECK_PTR_EQ(weft__runq_pop(queue), oldest);
         }
-        bool any_shared = false, any_stealable = false;
+        bool any_remote = false, any_stealable = false;
         for (size_t i = popped; i < pushed; i++) {
-            any_shared |= shared[i % RING];
+            any_remote |= remote[i % RING];
             any_stealable |= jobs[i % RING].stealable;
         }
         CHECK_EQ(weft__runq_is_empty(queue), popped == pushed);
-        CHECK_EQ(weft__runq_has_shared(queue), any_shared);
+        CHECK_EQ(weft__runq_has_remote(queue), any_remote);
         CHECK_EQ(weft__runq_has_stealable(queue), any_stealable);
     }
     CHECK_EQ(count_allocs(), allocations);
@@ -83,12 +83,12 @@ GRADED_TEST(runq_agrees_with_a_model, "3.1", 3,
 
 static void use_both_ends(void)
 {
-    static weft__job local, shared, stealable = {.stealable = true};
+    static weft__job local, remote, stealable = {.stealable = true};
     CHECK(!weft__runq_has_stealable(queue));
     weft__runq_push_local(queue, &local);
-    weft__runq_push_shared(queue, &shared);
-    weft__runq_push_shared(queue, &stealable);
-    CHECK(weft__runq_has_shared(queue));
+    weft__runq_push_remote(queue, &remote);
+    weft__runq_push_remote(queue, &stealable);
+    CHECK(weft__runq_has_remote(queue));
     CHECK(!weft__runq_is_empty(queue));
     CHECK_NOT_NULL(weft__runq_pop(queue));
 }
@@ -102,7 +102,7 @@ GRADED_TEST(runq_never_walks_the_queue, "3.1", 2,
     CHECK_PTR_NE(jobs, MAP_FAILED);
     create_queue();
     for (size_t i = 0; i < count; i++)
-        (i % 2 ? weft__runq_push_shared : weft__runq_push_local)(queue, &jobs[i]);
+        (i % 2 ? weft__runq_push_remote : weft__runq_push_local)(queue, &jobs[i]);
     test_note("the jobs in the middle of a long queue are protected: touching one is a crash");
     CHECK_OK(mprotect((char *)jobs + third, third, PROT_NONE));
     use_both_ends();

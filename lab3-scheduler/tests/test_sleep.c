@@ -1,4 +1,4 @@
-/* Task 3.4: sleeping and tickling. The races are in explore_sleep.c. */
+/* Task 3.6: sleeping and tickling. The races are in explore_sleep.c. */
 #include "scheduler_support.h"
 
 static weft_scheduler *scheduler;
@@ -15,28 +15,35 @@ static void expect_sleeping(weft__worker *worker)
     CHECK(worker->sleeping);
 }
 
-GRADED_TEST(sleep_waits_unless_there_is_mail, "3.4", 2,
-            "Wait once, until the deadline. Check `sleeping` on each way out.")
+static weft_time deadline;
+
+static weft_time give_deadline(weft__worker *worker)
+{
+    if (!worker->sleeping)
+        FAIL("the worker asked for its deadline before it had set `sleeping`");
+    return deadline = weft_after(((weft_time)1 << 32) * WEFT_SECOND);
+}
+
+GRADED_TEST(sleep_waits_unless_there_are_remote_jobs, "3.6", 1,
+            "Wait once, until the policy's deadline. Check `sleeping` on each way out.")
 {
     probes[0].instead_of_wait = expect_sleeping;
     scheduler = caller_only();
     weft__worker *worker = &scheduler->workers[0];
-    weft_time deadline = weft_after(((weft_time)1 << 32) * WEFT_SECOND);
-    weft__sleep(worker, deadline);
+    stand_ins.sleep_until = give_deadline;
+    weft__sleep(worker);
     CHECK_EQ(probes[0].waits, 1);
     CHECK_EQ(probes[0].deadline, deadline);
-    if (worker->sleeps != 1)
-        FAIL("the wait did not go through weft__driver_wait");
     CHECK(!worker->sleeping);
 
     on_other_thread(submit_count_task, scheduler);
-    weft__sleep(worker, deadline);
+    weft__sleep(worker);
     CHECK_EQ(probes[0].waits, 1);
     CHECK(!worker->sleeping);
     finish(1);
 }
 
-GRADED_TEST(an_idle_thread_sleeps_until_it_is_needed, "3.4", 2,
+GRADED_TEST(an_idle_thread_sleeps_until_it_is_needed, "3.6", 1,
             "An idle worker must block in its driver, without the scheduler's lock, and a stop "
             "must notice a worker that has drained already.")
 {
@@ -57,8 +64,8 @@ static void stop_own_scheduler(void *unused)
     count_task(unused);
 }
 
-GRADED_TEST(a_worker_thread_keeps_up, "3.4", 2,
-            "This also tries task 3.3 without use_caller: who may call run, and who stop?")
+GRADED_TEST(a_worker_thread_keeps_up, "3.6", 1,
+            "This also tries task 3.5 without use_caller: who may call run, and who stop?")
 {
     scheduler = threads_only(1);
     CHECK_EQ(weft_scheduler_run(scheduler), -EPERM);

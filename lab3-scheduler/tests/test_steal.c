@@ -1,9 +1,9 @@
-/* Task 3.5: stealing, and the whole thread pool on real threads. */
+/* Task 3.6: stealing, and the whole thread pool on real threads. */
 #include "scheduler_support.h"
 
 static weft_scheduler *scheduler;
 
-GRADED_TEST(steal_takes_the_oldest_stealable_job, "3.5", 2,
+GRADED_TEST(steal_takes_the_oldest_stealable_job, "3.6", 1,
             "Skip what may not be stolen, and leave the rest in order. What if the job was last?")
 {
     weft__runq *queue = weft__runq_create();
@@ -11,22 +11,22 @@ GRADED_TEST(steal_takes_the_oldest_stealable_job, "3.5", 2,
     weft__job older = {.stealable = true}, newer = {.stealable = true};
     CHECK_NULL(weft__runq_steal(queue));
     weft__runq_push_local(queue, &local);
-    weft__runq_push_shared(queue, &older);
-    weft__runq_push_shared(queue, &pinned);
-    weft__runq_push_shared(queue, &newer);
+    weft__runq_push_remote(queue, &older);
+    weft__runq_push_remote(queue, &pinned);
+    weft__runq_push_remote(queue, &newer);
     CHECK_PTR_EQ(weft__runq_steal(queue), &older);
     CHECK(weft__runq_has_stealable(queue));
     CHECK_PTR_EQ(weft__runq_steal(queue), &newer);
     CHECK(!weft__runq_has_stealable(queue));
     CHECK_NULL(weft__runq_steal(queue));
-    weft__runq_push_shared(queue, &late);
+    weft__runq_push_remote(queue, &late);
     CHECK_PTR_EQ(weft__runq_pop(queue), &local);
     CHECK_PTR_EQ(weft__runq_pop(queue), &pinned);
     CHECK_PTR_EQ(weft__runq_pop(queue), &late);
 
-    weft__runq_push_shared(queue, &older);
+    weft__runq_push_remote(queue, &older);
     CHECK_PTR_EQ(weft__runq_steal(queue), &older);
-    CHECK(!weft__runq_has_shared(queue));
+    CHECK(!weft__runq_has_remote(queue));
     CHECK(weft__runq_is_empty(queue));
     weft__runq_destroy(queue);
 }
@@ -34,30 +34,38 @@ GRADED_TEST(steal_takes_the_oldest_stealable_job, "3.5", 2,
 static bool refuse_thefts, allow_thefts;
 static atomic_int refusals;
 
-bool __real_weft__may_steal(weft__worker *thief, weft__worker *victim);
+weft__job *__real_weft__policy_steal(weft__worker *thief, weft__worker *victim);
 
-bool __wrap_weft__may_steal(weft__worker *thief, weft__worker *victim)
+weft__job *__wrap_weft__policy_steal(weft__worker *thief, weft__worker *victim)
 {
     if (allow_thefts)
-        return true;
+        return weft__runq_steal(victim->queue);
     if (!refuse_thefts)
-        return __real_weft__may_steal(thief, victim);
-    refusals += weft__has_stealable(victim);
-    return false;
+        return __real_weft__policy_steal(thief, victim);
+    refusals += weft__runq_has_stealable(victim->queue);
+    return NULL;
 }
 
-GRADED_TEST(a_thief_tries_everyone_and_takes_one_job, "3.5", 1,
-            "A victim may turn out to have nothing: go on to the next. weft__take_from and "
-            "weft__enqueue keep the counts by which tasks are placed.")
+static weft__worker *last_counted;
+
+static void note_whose_job(weft__worker *worker)
+{
+    last_counted = worker;
+}
+
+GRADED_TEST(a_thief_tries_everyone_and_takes_one_job, "3.6", 1,
+            "A victim may turn out to have nothing: go on to the next. Queue the job with "
+            "weft__enqueue, so that the policy counts it as the thief's.")
 {
     allow_thefts = true;
+    stand_ins.on_queue_for = note_whose_job;
     scheduler = without_threads(MAX_PROBES, false);
     weft__worker *thief = weft__here.worker = &scheduler->workers[2];
     test_note("only the thief itself has a job");
     weft__job own = {.fn = count_task, .stealable = true};
     weft__enqueue(thief, &own);
     CHECK(!weft__steal(thief));
-    CHECK_PTR_EQ(weft__dequeue(thief), &own);
+    CHECK_PTR_EQ(weft__policy_pop(thief), &own);
     for (weft__worker *victim = scheduler->workers; victim < scheduler->workers + MAX_PROBES;
          victim++) {
         if (victim == thief)
@@ -66,18 +74,16 @@ GRADED_TEST(a_thief_tries_everyone_and_takes_one_job, "3.5", 1,
         weft__job older = {.fn = count_task, .stealable = true}, newer = older;
         weft__enqueue(victim, &older);
         weft__enqueue(victim, &newer);
-        thief->assigned = 0;
         CHECK(weft__steal(thief));
-        CHECK_PTR_EQ(weft__dequeue(thief), &older);
-        CHECK_PTR_EQ(weft__dequeue(victim), &newer);
-        CHECK_EQ(thief->assigned, 1);
-        CHECK_EQ(victim->assigned, 1);
+        CHECK_PTR_EQ(weft__policy_pop(thief), &older);
+        CHECK_PTR_EQ(weft__policy_pop(victim), &newer);
+        CHECK_PTR_EQ(last_counted, thief);
     }
     weft__here.worker = NULL;
     destroy_without_stop(scheduler);
 }
 
-GRADED_TEST(any_worker_can_rob_any_other, "3.5", 2,
+GRADED_TEST(any_worker_can_rob_any_other, "3.6", 1,
             "Try every other worker, those before the thief too. Pinned jobs stay where they are.")
 {
     enum {
@@ -103,8 +109,8 @@ GRADED_TEST(any_worker_can_rob_any_other, "3.5", 2,
     }
 }
 
-GRADED_TEST(a_thief_asks_first, "3.5", 1,
-            "Steal only where weft__may_steal allows it, and give false if you got nothing.")
+GRADED_TEST(a_thief_asks_first, "3.6", 1,
+            "Steal only through weft__policy_steal, and give false if you got nothing.")
 {
     struct gate gate = {0};
     refuse_thefts = true;
@@ -131,8 +137,8 @@ static void stay_on_one_thread(void *gate)
     }
 }
 
-GRADED_TEST(a_batch_spreads_and_its_tasks_stay_put, "3.5", 2,
-            "In task 3.2: choose a worker for each job of a batch, and notify all that have mail.")
+GRADED_TEST(a_batch_spreads_and_its_tasks_stay_put, "3.6", 1,
+            "In task 3.4: choose a worker for each job of a batch, and notify all that got one.")
 {
     struct gate gate = {0};
     weft_work items[6];
@@ -167,8 +173,8 @@ static void hop_after_gate(void *gate)
     hop_to_next_worker(NULL);
 }
 
-GRADED_TEST(no_worker_leaves_before_all_have_drained, "3.5", 1,
-            "In task 3.3: a worker with nothing to do may yet get work from one that is busy.")
+GRADED_TEST(no_worker_leaves_before_all_have_drained, "3.6", 1,
+            "In task 3.5: a worker with nothing to do may yet get work from one that is busy.")
 {
     struct gate gate = {0};
     scheduler = threads_only(3);
@@ -181,8 +187,8 @@ GRADED_TEST(no_worker_leaves_before_all_have_drained, "3.5", 1,
     weft_scheduler_destroy(scheduler);
 }
 
-GRADED_TEST(the_caller_works_beside_threads, "3.5", 2,
-            "In task 3.3: run ends when every worker has drained, and dismisses only the caller. "
+GRADED_TEST(the_caller_works_beside_threads, "3.6", 1,
+            "In task 3.5: run ends when every worker has drained, and only the caller exits. "
             "If only a later round fails, what did the run before it leave set?")
 {
     scheduler = caller_and_threads(2);

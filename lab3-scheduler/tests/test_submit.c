@@ -1,10 +1,15 @@
-/* Task 3.2: submitting, running and yielding. No worker runs but the test's thread. */
+/* Task 3.4: submitting. No worker runs but the test's thread. */
 #include <stdlib.h>
 
 #include "scheduler_support.h"
-#include "submission.h"
 
 static weft_scheduler *scheduler;
+
+static void create_scheduler(void)
+{
+    stand_ins.tickle = wake_nobody;
+    scheduler = caller_only();
+}
 
 static void run_and_expect(const char *expected)
 {
@@ -19,90 +24,21 @@ static void spawn_child(void *text)
     record(text);
 }
 
-GRADED_TEST(tasks_run_in_the_order_submitted, "3.2", 1,
-            "Submit only queues. The loop must also run what its tasks add on the way.")
+GRADED_TEST(tasks_run_in_the_order_submitted, "3.4", 1,
+            "Submit only queues, from outside the scheduler and from a task alike.")
 {
-    scheduler = caller_only();
+    create_scheduler();
     CHECK_OK(weft_scheduler_submit(scheduler, WEFT_ANY_WORKER, spawn_child, "a"));
     CHECK_OK(weft_scheduler_submit(scheduler, 0, record, "b"));
     CHECK_STR_EQ(trace, "");
     run_and_expect("abc");
 }
 
-GRADED_TEST(yield_takes_turns, "3.2", 1,
-            "A suspended task runs again only if its job is in the queue. Who puts it there?")
+GRADED_TEST(submit_reports_errors, "3.4", 1,
+            "Pass errors on, and call weft__submit_end on every path on which weft__submit_begin "
+            "succeeded.")
 {
-    scheduler = caller_only();
-    CHECK_OK(weft_scheduler_submit(scheduler, 0, record_and_yield_twice, "a"));
-    CHECK_OK(weft_scheduler_submit(scheduler, 0, record, "b"));
-    CHECK_OK(weft_scheduler_submit(scheduler, 0, record_and_yield_twice, "c"));
-    run_and_expect("abcacac");
-}
-
-static void yield_while_prepared(void *text)
-{
-    /* As weft_park_prepare will, in task 3.6. */
-    weft__waiter_self()->prepared = true;
-    record_and_yield_twice(text);
-    weft__waiter_self()->prepared = false;
-}
-
-GRADED_TEST(yield_sometimes_returns_at_once, "3.2", 1,
-            "The comment above weft_yield names two cases in which it does nothing.")
-{
-    scheduler = caller_only();
-    CHECK_OK(weft_scheduler_submit(scheduler, 0, yield_while_prepared, "a"));
-    CHECK_OK(weft_scheduler_submit(scheduler, 0, record, "b"));
-    weft_yield();
-    run_and_expect("aaab");
-}
-
-static void yield_with_low_priority(void *text)
-{
-    weft__here.task->job.priority = WEFT__LOW;
-    record_and_yield_twice(text);
-}
-
-GRADED_TEST(the_queue_is_reached_only_through_the_worker, "3.2", 1,
-            "Use weft__enqueue and weft__dequeue: the final stage gives a worker three queues.")
-{
-    scheduler = caller_only();
-    CHECK_OK(weft_scheduler_submit(scheduler, 0, yield_with_low_priority, "a"));
-    CHECK_OK(weft_scheduler_submit(scheduler, 0, record_and_yield_twice, "b"));
-    weft__job urgent = {.fn = record, .arg = "!", .borrowed = true, .priority = WEFT__HIGH};
-    weft__enqueue(&scheduler->workers[0], &urgent);
-    run_and_expect("!abbbaa");
-}
-
-static void yield_until_event(void *unused)
-{
-    (void)unused;
-    probes[0].event_registered = probes[0].event_happened = true;
-    weft__expect_events(weft__here.worker);
-    test_note("yielding until the worker polls its driver");
-    while (tasks_done == 0)
-        weft_yield();
-    record("seen");
-}
-
-GRADED_TEST(a_busy_worker_still_polls, "3.2", 2,
-            "Poll before every look at the queue, the first one too. It may never become empty.")
-{
-    scheduler = caller_only();
-    test_note("an event has happened, and the queue is empty at the first look");
-    probes[0].event_registered = probes[0].event_happened = true;
-    CHECK_OK(weft_scheduler_run_ready(scheduler));
-    CHECK_EQ(tasks_done, 1);
-
-    tasks_done = 0;
-    CHECK_OK(weft_scheduler_submit(scheduler, 0, yield_until_event, NULL));
-    run_and_expect("seen");
-}
-
-GRADED_TEST(submit_reports_errors, "3.2", 2,
-            "Pass errors on, and end the visit on every path that began one, and only on those.")
-{
-    scheduler = caller_only();
+    create_scheduler();
     const weft_work item = {.fn = record, .arg = "x"};
     CHECK_EQ(weft_scheduler_submit(scheduler, 0, NULL, NULL), -EINVAL);
     CHECK_EQ(weft_scheduler_submit(scheduler, 1, record, "x"), -EINVAL);
@@ -113,7 +49,7 @@ GRADED_TEST(submit_reports_errors, "3.2", 2,
     CHECK_EQ(weft_scheduler_submit(scheduler, 0, record, "x"), -ENOMEM);
     fault_clear();
 
-    scheduler->stopped = true; /* as weft_scheduler_stop will, in task 3.3 */
+    scheduler->stopped = true; /* as weft_scheduler_stop will, in task 3.5 */
     CHECK_EQ(weft_scheduler_submit(scheduler, 0, record, "x"), -ESHUTDOWN);
     CHECK_EQ(weft_scheduler_submit_batch(scheduler, 0, &item, 1), -ESHUTDOWN);
     scheduler->stopped = false;
@@ -126,11 +62,11 @@ GRADED_TEST(submit_reports_errors, "3.2", 2,
     run_and_expect("ax");
 }
 
-GRADED_TEST(a_batch_is_all_or_none, "3.2", 2,
+GRADED_TEST(a_batch_is_all_or_none, "3.4", 2,
             "A queued job cannot be taken back. And what becomes of the jobs that you had made "
             "before the one that failed?")
 {
-    scheduler = caller_only();
+    create_scheduler();
     weft_fiber *fiber;
     CHECK_OK(weft_fiber_create(&fiber, record_and_yield_twice, "b", NULL));
     weft_work items[] = {{record, "a", NULL}, {.fiber = fiber}, {record, "c", NULL}, {0}};
@@ -162,27 +98,33 @@ static void submit_a_huge_batch(void *unused)
     CHECK_EQ(tasks_done, count);
 }
 
-GRADED_TEST(a_batch_may_be_of_any_size, "3.2", 1,
+GRADED_TEST(a_batch_may_be_of_any_size, "3.4", 1,
             "An array of a fixed size is too small, and so is a task's stack. Jobs can be chained.")
 {
-    scheduler = caller_only();
+    create_scheduler();
     CHECK_OK(weft_scheduler_submit(scheduler, 0, submit_a_huge_batch, NULL));
     run_and_expect("");
 }
 
-static int tickles;
+static int tickles, notes;
+
+static void count_note(weft__worker *worker, weft__event event)
+{
+    (void)worker;
+    notes += event == WEFT__JOBS_QUEUED;
+}
 
 static bool check_tickle(weft__worker *worker)
 {
-    if (!weft__has_mail(worker))
+    if (!weft__has_remote_jobs(worker))
         FAIL("the worker was notified before its job was queued");
     if (weft__try_lock(&scheduler->lock))
-        FAIL("the worker was notified outside the visit, when the scheduler may have been freed");
+        FAIL("the worker was woken after weft__submit_end, when the scheduler may have been freed");
     tickles++;
     return false;
 }
 
-static void submit_as_visitor(void *unused)
+static void submit_from_outside(void *unused)
 {
     (void)unused;
     CHECK_OK(weft_scheduler_submit(scheduler, 0, record, "a"));
@@ -190,14 +132,16 @@ static void submit_as_visitor(void *unused)
     const weft_work items[] = {{record, "b", NULL}, {record, "c", NULL}, {record, "d", NULL}};
     CHECK_OK(weft_scheduler_submit_batch(scheduler, 0, items, 3));
     CHECK_EQ(tickles, 2);
+    CHECK_EQ(notes, 2);
 }
 
-GRADED_TEST(a_visitor_notifies_once, "3.2", 1,
-            "Queue first, then notify, once a call, and all of it inside the visit.")
+GRADED_TEST(an_outside_thread_notifies_once, "3.4", 1,
+            "Queue first, then notify, once a call, and all of it before weft__submit_end.")
 {
     stand_ins.tickle = check_tickle;
+    stand_ins.on_note = count_note;
     scheduler = caller_only();
-    on_other_thread(submit_as_visitor, NULL);
+    on_other_thread(submit_from_outside, NULL);
     run_and_expect("abcd");
 }
 
@@ -212,28 +156,28 @@ static bool count_tickle(weft__worker *worker)
 /* Empties the queues, and returns how many workers had jobs. */
 static unsigned check_who_was_notified(void)
 {
-    unsigned with_mail = 0;
-    CHECK(weft__visit_begin(scheduler));
+    unsigned with_jobs = 0;
+    CHECK(weft__submit_begin(scheduler));
     for (unsigned i = 0; i < scheduler->count; i++) {
         weft__worker *worker = &scheduler->workers[i];
-        bool has_mail = weft__has_mail(worker);
-        if (tickles_of[i] != has_mail)
-            FAIL("worker %u has %s, and was notified %d times", i, has_mail ? "mail" : "no mail",
+        bool has_jobs = weft__has_remote_jobs(worker);
+        if (tickles_of[i] != has_jobs)
+            FAIL("worker %u has %s, and was notified %d times", i, has_jobs ? "jobs" : "no jobs",
                  tickles_of[i]);
-        with_mail += has_mail;
+        with_jobs += has_jobs;
         tickles_of[i] = 0;
-        for (weft__job *job; (job = weft__dequeue(worker));)
-            weft__job_discard(scheduler, job);
+        for (weft__job *job; (job = weft__policy_pop(worker));)
+            weft__job_destroy(scheduler, job);
     }
-    weft__visit_end(scheduler);
-    return with_mail;
+    weft__submit_end(scheduler);
+    return with_jobs;
 }
 
-GRADED_TEST(each_worker_with_mail_is_notified_once, "3.2", 1,
+GRADED_TEST(each_worker_with_new_jobs_is_notified_once, "3.4", 1,
             "Choose a worker for each job of a batch as you queue it. There may be very many "
             "workers, and those that got nothing are left asleep.")
 {
-    static weft_work items[2 * WEFT_MAX_WORKERS];
+    static weft_work items[WEFT_MAX_WORKERS];
     for (size_t i = 0; i < WEFT__LENGTH(items); i++)
         items[i].fn = count_task;
     stand_ins.tickle = count_tickle;
@@ -248,37 +192,47 @@ GRADED_TEST(each_worker_with_mail_is_notified_once, "3.2", 1,
     CHECK_EQ(check_who_was_notified(), 1);
     test_note("a batch for the last worker");
     CHECK_OK(weft_scheduler_submit_batch(scheduler, last, items, 3));
-    CHECK(weft__has_mail(&scheduler->workers[last]));
+    CHECK(weft__has_remote_jobs(&scheduler->workers[last]));
     CHECK_EQ(check_who_was_notified(), 1);
     test_note("one task for the last worker");
     CHECK_OK(weft_scheduler_submit(scheduler, last, count_task, NULL));
-    CHECK(weft__has_mail(&scheduler->workers[last]));
+    CHECK(weft__has_remote_jobs(&scheduler->workers[last]));
     CHECK_EQ(check_who_was_notified(), 1);
     destroy_without_stop(scheduler);
 }
 
-/* The sleeper can steal the job only if it is woken to watch. */
-static void check_summons_a_watcher(void *unused)
+static void spawn_and_count_notes(void *unused)
 {
-    (void)unused;
-    weft__worker *self = &scheduler->workers[0], *sleeper = &scheduler->workers[1];
-    sleeper->sleeping = sleeper->absent = true; /* absent, so that it is not chosen */
-    CHECK_OK(weft_go(count_task, NULL));
-    CHECK(weft__has_mail(self));
-    CHECK_PTR_EQ(scheduler->watcher, sleeper);
-    scheduler->watcher = NULL;
-    CHECK_OK(
-        weft_scheduler_submit_batch(scheduler, WEFT_ANY_WORKER, &(weft_work){.fn = count_task}, 1));
-    CHECK_PTR_EQ(scheduler->watcher, sleeper);
+    notes = 0;
+    CHECK_OK(weft_go(count_task, unused));
+    CHECK_EQ(notes, 1);
 }
 
-GRADED_TEST(a_worker_notifies_even_itself, "3.2", 1,
-            "weft__notify does more than tickle, so call it whichever worker was chosen.")
+GRADED_TEST(a_worker_notifies_even_itself, "3.4", 1,
+            "The policy may want to wake a thief, so tell it whichever worker was chosen.")
 {
-    stand_ins.tickle = count_tickle;
-    scheduler = without_threads(2, true);
-    CHECK_OK(weft_scheduler_submit(scheduler, 0, check_summons_a_watcher, NULL));
-    CHECK_OK(weft_scheduler_run_ready(scheduler));
-    CHECK_EQ(tasks_done, 2);
-    destroy_without_stop(scheduler);
+    create_scheduler();
+    stand_ins.on_note = count_note;
+    queue_task(scheduler, spawn_and_count_notes, NULL);
+    run_and_expect("");
+}
+
+static void post(void *text)
+{
+    static weft__job jobs[2];
+    weft__job *job = &jobs[weft__here.task != NULL];
+    *job = (weft__job){.fn = record, .arg = text, .borrowed = true};
+    weft__post(&scheduler->workers[0], job);
+}
+
+GRADED_TEST(post_queues_and_wakes, "3.4", 1,
+            "From another thread, a post takes the same steps as a submit, but for making the job.")
+{
+    stand_ins.tickle = check_tickle;
+    scheduler = caller_only();
+    on_other_thread(post, "a");
+    CHECK_EQ(tickles, 1);
+    stand_ins.tickle = wake_nobody;
+    queue_task(scheduler, post, "b");
+    run_and_expect("ab");
 }

@@ -1,4 +1,4 @@
-/* Task 3.7: the wait list. */
+/* Task 3.8: the wait list. */
 #include "scheduler_support.h"
 
 static weft_scheduler *scheduler;
@@ -43,7 +43,7 @@ static void finish(const char *expected)
     weft_scheduler_destroy(scheduler);
 }
 
-GRADED_TEST(waitlist_is_first_come_first_served, "3.7", 1,
+GRADED_TEST(waitlist_is_first_come_first_served, "3.8", 1,
             "Claim wins the oldest wait and hands you its node. Delivering is its caller's job.")
 {
     park_three_members();
@@ -91,9 +91,9 @@ static void wake_a_crowd(void)
         weft_sem_destroy(&crowd[i].woken);
 }
 
-GRADED_TEST(waitlist_skips_waits_that_are_over, "3.7", 1,
-            "A timeout has won the first wait, but its node is still there. Pass it to "
-            "weft__node_dropped, keep going, and remember that its owner will call leave.")
+GRADED_TEST(waitlist_skips_waits_that_are_over, "3.8", 1,
+            "A timeout has won the first wait, but its node is still there. Mark it "
+            "`dropped`, keep going, and remember that its owner will call leave.")
 {
     park_three_members();
     CHECK_OK(weft_wake(members[0].token, -ETIMEDOUT));
@@ -108,7 +108,7 @@ GRADED_TEST(waitlist_skips_waits_that_are_over, "3.7", 1,
     wake_a_crowd();
 }
 
-GRADED_TEST(a_claimed_node_leaves_without_touching_the_list, "3.7", 1,
+GRADED_TEST(a_claimed_node_leaves_without_touching_the_list, "3.8", 1,
             "The waker may have freed the lock. But a node that is used again is not claimed.")
 {
     weft__wait_node node;

@@ -55,37 +55,8 @@ bool weft__registrations_grow(weft__io_driver *driver, int fd)
     return true;
 }
 
-/* With many connections, all that an event touches is out of the cache. So each event starts
- * loading the table entry of one further on, and the waiting task of one in between. */
-__attribute__((no_sanitize("thread"))) static void look_ahead(const weft__io_driver *driver,
-                                                              const struct epoll_event *event)
-{
-    enum {
-        TO_TASK = 3,
-        TO_ENTRY = 6
-    };
-    uintptr_t index = ((uintptr_t)event - (uintptr_t)driver->ready) / sizeof *event;
-    if (index + TO_ENTRY >= (uintptr_t)driver->ready_count)
-        return;
-    weft__fd_ref far = weft__ref_of(event[TO_ENTRY].data.u64);
-    weft__fd_ref near = weft__ref_of(event[TO_TASK].data.u64);
-    if (!far.entry || !near.entry)
-        return;
-    __builtin_prefetch(far.entry);
-    __builtin_prefetch(&far.entry->state);
-    __builtin_prefetch(&driver->registrations[far.fd]);
-    /* Most likely a task's own node. Prefetching a wrong address does no harm. */
-    const weft__list *readers = &near.entry->sides[weft__side_index(WEFT_READ)].tasks.nodes;
-    uintptr_t node = (uintptr_t) * (weft__link *const volatile *)&readers->first;
-    uintptr_t task = node - offsetof(weft__task, waiter.node);
-    __builtin_prefetch((void *)(task + offsetof(weft__task, job)));
-    __builtin_prefetch((void *)(task + offsetof(weft__task, waiter.ticket)));
-    __builtin_prefetch((void *)(task + offsetof(weft__task, waiter.node.claimed)));
-}
-
 void weft__io_event(weft__io_driver *driver, const struct epoll_event *event)
 {
-    look_ahead(driver, event);
     weft__fd_ref ref = weft__ref_of(event->data.u64);
     weft__registration *record = &driver->registrations[ref.fd];
     if (record->generation == ref.generation) {

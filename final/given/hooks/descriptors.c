@@ -9,7 +9,7 @@
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 
-#include "signal_mask.h"
+#include "runtime/signal_mask.h"
 
 void weft__record_internal(int fd)
 {
@@ -92,7 +92,7 @@ WEFT__HOOK int signalfd(int fd, const sigset_t *signals, int flags)
 {
     int result = WEFT__LIBC(signalfd)(fd, signals, flags);
     if (result >= 0)
-        weft__here.signals.awaited |= weft__signal_set_of(signals);
+        weft__signals.awaited |= weft__signal_set_of(signals);
     return fd == -1 ? forget_number(result) : result;
 }
 

@@ -7,7 +7,7 @@
 
 #include "at_fork.h"
 #include "helpers.h"
-#include "signal_mask.h"
+#include "runtime/signal_mask.h"
 
 enum {
     QUEUE_CAPACITY = 64
@@ -78,8 +78,8 @@ static void end_request(pool *pool, request *request)
 
 static void run_request(request *request)
 {
-    weft__here.signals.held = weft__real_mask(SIG_BLOCK, 0) & ~request->mask;
-    weft__here.signals.also_blocked = 0;
+    weft__signals.held = weft__real_mask(SIG_BLOCK, 0) & ~request->mask;
+    weft__signals.also_blocked = 0;
     errno = request->error_number;
     request->fn(request->arg);
     request->error_number = errno;

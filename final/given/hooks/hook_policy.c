@@ -37,7 +37,7 @@ static WEFT__THREAD_LOCAL uint64_t asked_in_turn;
 
 static uint64_t current_turn(void)
 {
-    return atomic_load_explicit(&weft__here.worker->turns, memory_order_relaxed);
+    return atomic_load_explicit(&weft__here.worker->policy->turns, memory_order_relaxed);
 }
 
 void weft__record_ready(int count)

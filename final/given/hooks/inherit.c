@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <threads.h>
 
-#include "signal_mask.h"
+#include "runtime/signal_mask.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define INHERITING(name, parameters, arguments)                      \

@@ -27,7 +27,7 @@ void weft__on_first_task(weft__task *task)
     if (!starting_run)
         return;
     starting_run = false;
-    struct weft__first_task *first = &task->waiter.worker->extension.first_task;
+    struct weft__first_task *first = &task->waiter.worker->policy->first_task;
     first->id = task->fiber.id;
     first->task = task;
 }
@@ -70,7 +70,7 @@ bool weft__handles_outside_signal(void)
 
 void weft__wake_for_signal(weft__worker *worker)
 {
-    worker->extension.has_signal_work = true;
+    worker->policy->has_signal_work = true;
     worker->driver->kind->wake(worker->driver);
 }
 
@@ -92,9 +92,9 @@ void weft__on_signal(int number)
         return;
     int saved = errno;
     weft__worker *home = &worker->scheduler->workers[0];
-    struct weft__first_task *first = &home->extension.first_task;
+    struct weft__first_task *first = &home->policy->first_task;
     bool is_for_first = worker == home || (weft__hidden_signals() & weft__signal_bit(number) &
-                                           ~worker->extension.signals_sent);
+                                           ~worker->policy->signals_sent);
     if (is_for_first && interrupts(number, first->wait))
         first->interrupted = true;
     weft__signals_handled++;
@@ -104,7 +104,7 @@ void weft__on_signal(int number)
 
 static WEFT__COLD void do_signal_work(weft__worker *worker)
 {
-    weft__worker_extension *own = &worker->extension;
+    weft__worker_policy *own = worker->policy;
     own->has_signal_work = false;
     for (weft__signal_set sent; (sent = own->signals_sent);) {
         weft__let_in(sent);
@@ -121,6 +121,6 @@ static WEFT__COLD void do_signal_work(weft__worker *worker)
 
 void weft__on_dispatch(weft__worker *worker)
 {
-    if (WEFT__UNLIKELY(worker->extension.has_signal_work))
+    if (WEFT__UNLIKELY(worker->policy->has_signal_work))
         do_signal_work(worker);
 }

@@ -2,7 +2,7 @@
 #ifndef WEFT__INTERRUPT_H
 #define WEFT__INTERRUPT_H
 
-#include "signal_mask.h"
+#include "runtime/signal_mask.h"
 
 /* ---- interrupt.c ---- */
 
@@ -10,7 +10,7 @@
 static inline struct weft__first_task *weft__as_first_task(void)
 {
     const weft__task *task = weft__here.task;
-    struct weft__first_task *first = task ? &weft__here.worker->extension.first_task : NULL;
+    struct weft__first_task *first = task ? &weft__here.worker->policy->first_task : NULL;
     return first && first->id == task->fiber.id ? first : NULL;
 }
 

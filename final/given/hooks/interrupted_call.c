@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "signal_mask.h"
+#include "runtime/signal_mask.h"
 
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid

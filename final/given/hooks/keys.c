@@ -12,7 +12,7 @@
 #include "at_fork.h"
 #include "local.h"
 #include "modules.h"
-#include "task.h"
+#include "runtime/state.h"
 
 /* Where a module's __thread variables are. */
 typedef struct tls_block {
@@ -170,7 +170,7 @@ WEFT__UNCHECKED static int create(pthread_key_t *out, weft_fn destructor, const 
 WEFT__UNCHECKED static inline struct weft__locals **values_for(pthread_key_t index, uint64_t *id)
 {
     struct weft__locals **values =
-        weft__here.task ? &weft__here.task->extension.key_values : inherited_values;
+        weft__here.task ? &weft__state_of(weft__here.task)->key_values : inherited_values;
     if (!values || index >= PTHREAD_KEYS_MAX)
         return NULL;
     /* Not an atomic load, which would call TSan. Whoever uses a key has seen it made. */
@@ -193,7 +193,7 @@ static int set_own(struct weft__locals **values, pthread_key_t index, void *valu
     if (WEFT__UNLIKELY(!key->is_traced))
         trace_to_modules(key, caller);
     if (weft__here.task)
-        weft__here.task->extension.used = true;
+        weft__state_of(weft__here.task)->used = true;
     int error = weft__locals_set(values, index, key->id, value);
     errno = saved;
     return -error;
@@ -255,7 +255,8 @@ WEFT__HOOK int tss_set(tss_t key, void *value)
 
 static void before_fork(void)
 {
-    forking_values = weft__here.task ? &weft__here.task->extension.key_values : inherited_values;
+    forking_values =
+        weft__here.task ? &weft__state_of(weft__here.task)->key_values : inherited_values;
 }
 
 static void in_child(void)

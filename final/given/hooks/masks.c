@@ -1,4 +1,4 @@
-/* A task's signal mask, and signals that are sent to one thread. Lab 3's signal_mask.h explains why
+/* A task's signal mask, and signals that are sent to one thread. runtime/signal_mask.h explains why
  * a worker's real mask is not the one that its tasks see.
  *
  * weft_run's first task changes its thread's mask for good, as the main thread would, and the tasks
@@ -31,16 +31,16 @@ static weft__signal_set must_stay_blocked(void)
     weft__signal_set own = change.added & (change.raised | weft__signal_bit(SIGPIPE)), pending = 0;
     if (own)
         WEFT__SYSCALL(SYS_rt_sigpending, &pending, sizeof pending);
-    return (own & pending) | weft__here.signals.awaited;
+    return (own & pending) | weft__signals.awaited;
 }
 
 void weft__mask_save(weft__mask_change *out)
 {
     weft__signal_set undone = change.added & ~must_stay_blocked();
     *out = change;
-    out->also_blocked = weft__here.signals.also_blocked;
+    out->also_blocked = weft__signals.also_blocked;
     change = (weft__mask_change){0};
-    weft__here.signals.also_blocked = 0;
+    weft__signals.also_blocked = 0;
     if (undone)
         weft__real_mask(SIG_UNBLOCK, undone);
 }
@@ -48,7 +48,7 @@ void weft__mask_save(weft__mask_change *out)
 void weft__mask_restore(const weft__mask_change *saved)
 {
     change = *saved;
-    weft__here.signals.also_blocked = saved->also_blocked;
+    weft__signals.also_blocked = saved->also_blocked;
     /* What the first task has blocked in the meantime is no longer this one's to unblock. */
     if (change.added)
         change.added &= ~weft__real_mask(SIG_BLOCK, change.added) | must_stay_blocked();
@@ -72,10 +72,10 @@ void weft__mask_end(void)
 void weft__on_placing_task(void)
 {
     weft__worker *worker = weft__here.worker;
-    if (WEFT__UNLIKELY(worker && worker->extension.first_task.mask_changed) &&
+    if (WEFT__UNLIKELY(worker && worker->policy->first_task.mask_changed) &&
         weft__as_first_task()) {
-        worker->extension.first_task.mask_changed = false;
-        worker->scheduler->signal_mask = weft__programs_mask();
+        worker->policy->first_task.mask_changed = false;
+        worker->scheduler->policy->signal_mask = weft__programs_mask();
     }
 }
 
@@ -109,9 +109,9 @@ static void change_mask(int how, weft__signal_set set, weft__signal_set real)
                                                    : set;
     /* To unblock what it never blocked, the program must mean this very thread to take it. */
     weft__signal_set released = how == SIG_UNBLOCK ? set & weft__hidden_signals() : 0;
-    weft__here.signals.held &= ~released;
+    weft__signals.held &= ~released;
     weft__signal_set wefts = weft__blocked_by_weft();
-    weft__here.signals.also_blocked = wanted & wefts;
+    weft__signals.also_blocked = wanted & wefts;
     record(real & ~released, wanted | wefts);
     weft__raising = change.raised & ~wanted;
     change.raised &= wanted;
@@ -126,8 +126,7 @@ static void change_mask(int how, weft__signal_set set, weft__signal_set real)
 WEFT__HOOK int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 {
     bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
-    if (!(weft__here.task || weft__here.signals.held) || weft__in_signal_handler() ||
-        (set && !is_valid))
+    if (!(weft__here.task || weft__signals.held) || weft__in_signal_handler() || (set && !is_valid))
         return WEFT__LIBC(pthread_sigmask)(how, set, old);
     weft__signal_set real = weft__real_mask(SIG_BLOCK, 0), seen = real & ~weft__hidden_signals();
     if (set)
@@ -146,7 +145,7 @@ WEFT__HOOK int sigprocmask(int how, const sigset_t *set, sigset_t *old)
 
 static void deliver_own(int number)
 {
-    if (!weft__here.task && !weft__here.signals.held)
+    if (!weft__here.task && !weft__signals.held)
         return;
     weft__signal_set bit = weft__signal_bit(number), outer = weft__raising;
     if ((weft__programs_mask() & bit) && !weft__in_signal_handler()) {
@@ -182,7 +181,7 @@ static void deliver(pthread_t thread, pid_t id, int number)
     weft__lock(&weft__registry_lock);
     WEFT__FOR_EACH_SCHEDULER (scheduler) {
         for (unsigned i = scheduler->options.use_caller; i < scheduler->count; i++) {
-            weft__worker_extension *its = &scheduler->workers[i].extension;
+            weft__worker_policy *its = scheduler->workers[i].policy;
             if (thread ? its->pthread == thread : its->thread_id == id) {
                 its->signals_sent |= weft__signal_bit(number);
                 weft__wake_for_signal(&scheduler->workers[i]);

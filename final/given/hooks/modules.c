@@ -2,8 +2,8 @@
  * constructors run, and overwrites the program's dlerror. See elf(5). */
 #include "early.h"
 
+#include "debug/symbols.h"
 #include "modules.h"
-#include "symbols.h"
 
 int weft__for_each_module(int (*visit)(struct dl_phdr_info *module, size_t size, void *arg),
                           void *arg)

@@ -8,18 +8,12 @@ static atomic_int *word_of(pthread_mutex_t *mutex)
     return (atomic_int *)&mutex->__data.__lock;
 }
 
-/* Only a robust mutex needs its list, which leaves room for two things of ours. */
+/* Only a robust mutex needs its list, which leaves room for the task that owns it. */
 #define OWNING_TASK(mutex) ((mutex)->__data.__list.__next)
-#define NEVER_PARKS(mutex) ((mutex)->__data.__list.__prev)
 
 static void *own_task(void)
 {
     return (void *)(uintptr_t)weft__own_task_id(); // NOLINT(performance-no-int-to-ptr)
-}
-
-void weft__never_park_on(pthread_mutex_t *mutex)
-{
-    NEVER_PARKS(mutex) = (void *)mutex;
 }
 
 static bool is_held_on_this_thread(const pthread_mutex_t *mutex)
@@ -81,8 +75,7 @@ static WEFT__NOINLINE int lock_contended(pthread_mutex_t *mutex, clockid_t clock
 {
     if (!weft__is_timeout(clock, time))
         return EINVAL;
-    bool parks = weft__parks_for_lock(mutex, caller) && NEVER_PARKS(mutex) != (void *)mutex &&
-                 !may_be_jemallocs(mutex, caller);
+    bool parks = weft__parks_for_lock(mutex, caller) && !may_be_jemallocs(mutex, caller);
     while (atomic_exchange(word_of(mutex), WEFT__CONTENDED) != WEFT__UNLOCKED) {
         if (!weft__futex_wait(word_of(mutex), WEFT__CONTENDED, parks, "pthread_mutex_lock",
                               weft__timeout_at(clock, time)))

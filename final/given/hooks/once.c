@@ -54,7 +54,7 @@ static void end(atomic_int *word, bool done)
 static struct weft__once_frame **innermost(void)
 {
     static WEFT__THREAD_LOCAL struct weft__once_frame *of_thread;
-    return weft__here.task ? &weft__here.task->extension.once : &of_thread;
+    return weft__here.task ? &weft__state_of(weft__here.task)->once : &of_thread;
 }
 
 typedef struct weft__once_frame {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "helpers.h"
+#include "runtime/state.h"
 
 typedef struct open_request {
     int folder;

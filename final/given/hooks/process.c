@@ -8,7 +8,7 @@
 
 #include "at_fork.h"
 #include "helpers.h"
-#include "signal_mask.h"
+#include "runtime/signal_mask.h"
 
 /* Taken before a fork, since the child is no longer a worker. */
 static WEFT__THREAD_LOCAL weft__signal_set hidden_at_fork;
@@ -36,7 +36,7 @@ static void before_fork(void)
 
 static void in_child(void)
 {
-    weft__here.signals.held = weft__here.signals.also_blocked = 0;
+    weft__signals.held = weft__signals.also_blocked = 0;
     weft__real_mask(SIG_UNBLOCK, hidden_at_fork);
 }
 

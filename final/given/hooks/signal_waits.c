@@ -122,7 +122,7 @@ static int await_signal(const sigset_t *signals, siginfo_t *info, weft_time dead
     int answer = take_signal(&query.query);
     if (answer == 0 && deadline != 0) {
         weft__signal_set set = weft__signal_set_of(signals);
-        weft__here.signals.awaited |= set;
+        weft__signals.awaited |= set;
         int fd = (int)WEFT__SYSCALL(SYS_signalfd4, -1, &set, sizeof set, SFD_CLOEXEC);
         answer = await_with(&query.query, fd, deadline);
         weft__close_internal(fd);

@@ -56,7 +56,7 @@ WEFT__ALWAYS_INLINE void record(hold *held, void *lock, bool is_robust)
         held->depth++;
         return;
     }
-    weft__here.task->extension.used = true;
+    weft__state_of(weft__here.task)->used = true;
     *holds.end++ = (hold){lock, weft__here.task, 1, is_robust};
 }
 

@@ -2,7 +2,7 @@
 #ifndef WEFT__THREAD_OWNED_H
 #define WEFT__THREAD_OWNED_H
 
-#include "task.h"
+#include "runtime/state.h"
 
 /* On the task's worker, when it ends or is abandoned: the next to lock a robust mutex that it holds
  * gets EOWNERDEAD. */

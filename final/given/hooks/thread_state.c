@@ -5,7 +5,7 @@
 #include <netdb.h>
 #include <stdlib.h>
 
-#include "task.h"
+#include "runtime/state.h"
 #include "thread_state.h"
 
 typedef struct weft__saved_state {
@@ -24,10 +24,10 @@ void weft__record_change(unsigned parts)
 {
     if (!weft__here.task)
         return;
-    weft__here.changed_state |= parts;
-    weft__here.task->extension.used = true;
-    /* Sends the next switch through weft__suspend_and_look, so the quick one needs no test. */
-    atomic_store_explicit(&weft__here.worker->look_at_turn, 0, memory_order_relaxed);
+    weft__changed_state |= parts;
+    weft__state_of(weft__here.task)->used = true;
+    /* Makes this turn end the slow way, so the quick one needs no test. */
+    atomic_store_explicit(&weft__here.worker->policy->look_at_turn, 0, memory_order_relaxed);
 }
 
 WEFT__HOOK locale_t uselocale(locale_t locale)
@@ -35,10 +35,10 @@ WEFT__HOOK locale_t uselocale(locale_t locale)
     locale_t before = WEFT__LIBC(uselocale)(locale);
     if (!locale || !weft__here.task)
         return before;
-    if (!(weft__here.changed_state & WEFT__LOCALE))
+    if (!(weft__changed_state & WEFT__LOCALE))
         workers_locale = before;
     if (locale == workers_locale)
-        weft__here.changed_state &= ~(unsigned)WEFT__LOCALE;
+        weft__changed_state &= ~(unsigned)WEFT__LOCALE;
     else
         weft__record_change(WEFT__LOCALE);
     return before;
@@ -59,7 +59,7 @@ WEFT__HOOK int *__h_errno_location(void)
 
 static void save(saved_state *out)
 {
-    out->parts = weft__here.changed_state;
+    out->parts = weft__changed_state;
     if (out->parts & WEFT__EXCEPTIONS) {
         weft__exceptions_save(&out->exceptions);
         if (out->exceptions.count == 0)
@@ -78,7 +78,7 @@ static void save(saved_state *out)
         out->locale = uselocale(workers_locale);
     if (out->parts & WEFT__SIGNAL_MASK)
         weft__mask_save(&out->mask);
-    weft__here.changed_state = 0;
+    weft__changed_state = 0;
 }
 
 static void restore(const saved_state *saved)
@@ -98,7 +98,7 @@ static void restore(const saved_state *saved)
 }
 
 /* Only this task touches the copy, so it may be on a shared stack. */
-int weft__suspend_with_state(weft__task *task)
+void weft__suspend_with_state(weft__task *task)
 {
     saved_state saved;
     int error_number = errno;
@@ -107,14 +107,13 @@ int weft__suspend_with_state(weft__task *task)
     save(&saved);
     errno = error_number;
     weft__here.task = task;
-    int result = weft__suspend_and_look(task);
+    weft__suspend(task);
     restore(&saved);
-    return result;
 }
 
 void weft__thread_state_end(void)
 {
-    unsigned parts = weft__here.changed_state;
+    unsigned parts = weft__changed_state;
     if (parts & WEFT__DLERROR)
         weft__dlerror_end();
     if (parts & WEFT__H_ERRNO)
@@ -123,7 +122,7 @@ void weft__thread_state_end(void)
         uselocale(workers_locale);
     if (parts & WEFT__SIGNAL_MASK)
         weft__mask_end();
-    weft__here.changed_state = 0;
+    weft__changed_state = 0;
 }
 
 void weft__save_callers_state(weft__worker *worker)
@@ -131,12 +130,12 @@ void weft__save_callers_state(weft__worker *worker)
     saved_state *saved = weft__has_unwound ? malloc(sizeof *saved) : NULL;
     if (saved)
         weft__exceptions_save(&saved->exceptions);
-    worker->extension.callers_state = saved;
+    worker->policy->callers_state = saved;
 }
 
 void weft__restore_callers_state(weft__worker *worker)
 {
-    saved_state *saved = worker->extension.callers_state;
+    saved_state *saved = worker->policy->callers_state;
     if (saved)
         weft__exceptions_restore(&saved->exceptions);
     free(saved);

@@ -4,9 +4,9 @@
 #ifndef WEFT__THREAD_STATE_H
 #define WEFT__THREAD_STATE_H
 
-#include "signal_mask.h"
+#include "runtime/signal_mask.h"
 
-/* The bits of weft__here.changed_state. */
+/* The bits of weft__changed_state. */
 enum {
     WEFT__EXCEPTIONS = 1 << 0,
     WEFT__LOCALE = 1 << 1,

@@ -58,7 +58,7 @@ void weft__wait_queue_leave(weft__call *call, int error)
     wait_queue *queue = WEFT__STATE_OF(call)->queue;
     WEFT__STATE_OF(call)->queue = NULL;
     const weft__waiter *self = weft__waiter_self();
-    bool task_cancelled = weft__waiter_is_cancelled(self) && !self->shielded;
+    bool task_cancelled = weft__is_cancelled(self);
     /* weft_io_cancel and close are meant for all. */
     if (error == -EBADF || (error == -ECANCELED && !task_cancelled))
         weft__waitlist_wake_all(&queue->followers, error);

@@ -5,8 +5,8 @@
 
 #include "at_fork.h"
 #include "call.h"
+#include "debug/observe.h"
 #include "interrupt.h"
-#include "observe.h"
 
 /* Timers run on the monotonic clock. This is how long a jump of the wall clock goes unnoticed. */
 #define CLOCK_RECHECK WEFT_SECOND
@@ -152,9 +152,9 @@ static int wait_as(weft__wait *wait, entry *self)
         wait->on_queued(wait);
 
     weft__task *task = weft__here.task;
-    task->extension.table_entry = self;
+    weft__state_of(task)->table_entry = self;
     int result = park_in_queue(bucket, wait, self);
-    task->extension.table_entry = NULL;
+    weft__state_of(task)->table_entry = NULL;
     return result;
 }
 
@@ -186,8 +186,8 @@ int weft__table_wait(weft__wait *wait)
 
 void weft__table_abandon(weft__task *task)
 {
-    entry *old = task->extension.table_entry;
-    task->extension.table_entry = NULL;
+    entry *old = weft__state_of(task)->table_entry;
+    weft__state_of(task)->table_entry = NULL;
     if (!old)
         return;
     weft__bucket *bucket = weft__bucket_of(old->address);
@@ -195,13 +195,13 @@ void weft__table_abandon(weft__task *task)
     if (old->queued)
         dequeue(bucket, old);
     weft__unlock(&bucket->lock);
-    if (task->job.special)
+    if (weft__shares_stack(task))
         free(old);
 }
 
 const void *weft__table_address_of(const weft__task *task)
 {
-    return task->extension.table_entry ? task->extension.table_entry->address : NULL;
+    return weft__state_of(task)->table_entry ? weft__state_of(task)->table_entry->address : NULL;
 }
 
 /* ---- Waking. ---- */
@@ -266,7 +266,7 @@ static atomic_uint handlers_reading;
 void weft__table_add_worker(weft__worker *worker)
 {
     weft__lock(&workers_lock);
-    worker->extension.next_for_handlers = workers;
+    worker->policy->next_for_handlers = workers;
     workers = worker;
     weft__unlock(&workers_lock);
 }
@@ -276,8 +276,8 @@ void weft__table_remove_worker(weft__worker *worker)
     weft__lock(&workers_lock);
     _Atomic(weft__worker *) *place = &workers;
     while (*place && *place != worker)
-        place = &(*place)->extension.next_for_handlers;
-    *place = *place ? worker->extension.next_for_handlers : NULL;
+        place = &(*place)->policy->next_for_handlers;
+    *place = *place ? worker->policy->next_for_handlers : NULL;
     weft__unlock(&workers_lock);
     while (handlers_reading)
         WEFT__SYSCALL(SYS_sched_yield);
@@ -287,12 +287,12 @@ static void ask_workers_to_wake(weft__bucket *bucket)
 {
     bucket->woken_by_signal = true;
     handlers_reading++;
-    for (weft__worker *worker = workers; worker; worker = worker->extension.next_for_handlers) {
+    for (weft__worker *worker = workers; worker; worker = worker->policy->next_for_handlers) {
         /* Waking any other driver takes a lock. Its tasks do not park for a semaphore. */
         if (!weft__driver_as(worker->driver, &weft_io_driver))
             continue;
-        worker->extension.observed |= WEFT__SIGNALLED;
-        worker->look_at_turn = 0;
+        worker->policy->observed |= WEFT__SIGNALLED;
+        worker->policy->look_at_turn = 0;
         weft_io_driver.wake(worker->driver);
     }
     handlers_reading--;
@@ -300,9 +300,9 @@ static void ask_workers_to_wake(weft__bucket *bucket)
 
 void weft__table_wake_for_handlers(weft__worker *worker)
 {
-    if (!(worker->extension.observed & WEFT__SIGNALLED))
+    if (!(worker->policy->observed & WEFT__SIGNALLED))
         return;
-    worker->extension.observed &= ~(unsigned)WEFT__SIGNALLED;
+    worker->policy->observed &= ~(unsigned)WEFT__SIGNALLED;
     for (weft__bucket *bucket = weft__buckets; bucket < weft__buckets + WEFT__LENGTH(weft__buckets);
          bucket++) {
         if (!bucket->woken_by_signal || !atomic_exchange(&bucket->woken_by_signal, false))

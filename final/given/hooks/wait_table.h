@@ -6,7 +6,7 @@
 
 #include "libc.h"
 
-#include "task.h"
+#include "runtime/state.h"
 
 /* When a wait ends, on the clock that the program chose. */
 typedef struct weft__timeout {

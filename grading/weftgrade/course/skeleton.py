@@ -13,6 +13,7 @@ from .stages import CODE_FILES, SkeletonRecord, Stage, c_files, task_order
 
 BEGIN = re.compile(r"(\s*)// BEGIN TASK (\S+)\s*")
 END = re.compile(r"\s*// END TASK\s*")
+STARTER = "// STARTER "
 ANSWER = re.compile(r"<!-- BEGIN ANSWER -->.*?<!-- END ANSWER -->", re.DOTALL)
 ANSWER_PROMPT = "*Your answer here.*"
 COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
@@ -83,10 +84,13 @@ def strip_tasks(path: Path, text: str, solved: Collection[str] = ()) -> str:
     original = text.split("\n")
     lines = list(original)
     for region in reversed(list(regions(path, original))):
+        marked = original[region.start + 1 : region.stop - 1]
         if region.task in solved:
-            replacement = original[region.start + 1 : region.stop - 1]
+            replacement = [line for line in marked if not line.startswith(STARTER)]
+        elif region.indent:
+            replacement = [_stub(path, original, region)]
         else:
-            replacement = [_stub(path, original, region)] if region.indent else []
+            replacement = [line[len(STARTER) :] for line in marked if line.startswith(STARTER)]
         lines[region.start : region.stop] = replacement
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n") + "\n"
 

@@ -12,7 +12,7 @@ static void count(void *value)
     destroyed += value == &destroyed;
 }
 
-/* A destructor runs only if final's weft__on_task_end has replaced lab 3's weak one. */
+/* A destructor runs only if final's policy has replaced lab 3's plain one. */
 static void set_local(void *key)
 {
     CHECK(weft_local_set(*(weft_local *)key, &destroyed) == 0);

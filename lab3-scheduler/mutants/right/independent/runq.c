@@ -3,19 +3,19 @@
 
 #include "runq.h"
 
-/* One locked list. A job's `order` is 1 if it came through the shared door. */
+/* One locked list. A job's `order` is 1 if it was pushed remotely. */
 struct weft__runq {
     weft__mutex lock;
     weft__job_list jobs;
-    size_t shared, stealable;
+    size_t remote, stealable;
 };
 
-static void push(weft__runq *queue, weft__job *job, bool shared)
+static void push(weft__runq *queue, weft__job *job, bool remote)
 {
-    job->order = shared;
+    job->order = remote;
     weft__lock(&queue->lock);
     weft__job_list_push(&queue->jobs, job);
-    queue->shared += shared;
+    queue->remote += remote;
     queue->stealable += job->stealable;
     weft__unlock(&queue->lock);
 }
@@ -30,7 +30,7 @@ static weft__job *take(weft__runq *queue, bool only_stealable)
         *(before ? &before->next : &queue->jobs.first) = job->next;
         if (queue->jobs.last == job)
             queue->jobs.last = before;
-        queue->shared -= job->order;
+        queue->remote -= job->order;
         queue->stealable -= job->stealable;
     }
     weft__unlock(&queue->lock);
@@ -56,12 +56,12 @@ void weft__runq_push_local(weft__runq *queue, weft__job *job)
 }
 
 /* For any thread. */
-void weft__runq_push_shared(weft__runq *queue, weft__job *job)
+void weft__runq_push_remote(weft__runq *queue, weft__job *job)
 {
     push(queue, job, true);
 }
 
-/* For the owner only. The oldest job, whichever door it came through, or NULL. */
+/* For the owner only. The oldest job, whichever way it was pushed, or NULL. */
 weft__job *weft__runq_pop(weft__runq *queue)
 {
     return take(queue, false);
@@ -77,10 +77,10 @@ bool weft__runq_is_empty(weft__runq *queue)
 }
 
 /* For any thread. Sequentially consistent. */
-bool weft__runq_has_shared(weft__runq *queue)
+bool weft__runq_has_remote(weft__runq *queue)
 {
     weft__lock(&queue->lock);
-    bool any = queue->shared > 0;
+    bool any = queue->remote > 0;
     weft__unlock(&queue->lock);
     return any;
 }

@@ -1,34 +1,47 @@
-/* Handing tasks to a scheduler. <weft/scheduler.h> has each call's full contract; the steps are in
- * given/submission.h and given/worker.h. */
-#include "submission.h"
+#include <errno.h>
 
-/* Makes a job, queues it on the chosen worker and notifies that worker. -ESHUTDOWN once stopped. */
+#include "worker.h"
+
+void weft__notify(weft__worker *worker)
+{
+    weft__policy_note(worker, WEFT__JOBS_QUEUED);
+    weft__tickle(worker);
+}
+
+void weft__post(weft__worker *worker, weft__job *job)
+{
+    weft_scheduler *scheduler = worker->scheduler;
+    weft__submit_begin(scheduler);
+    weft__enqueue(worker, job);
+    weft__notify(worker);
+    weft__submit_end(scheduler);
+}
+
 int weft_scheduler_submit(weft_scheduler *scheduler, int worker, weft_fn fn, void *arg)
 {
     return weft_scheduler_submit_batch(scheduler, worker, &(weft_work){.fn = fn, .arg = arg}, 1);
 }
 
-/* Queues all of the items or none. Only then does it notify, once, each worker that has mail. */
 int weft_scheduler_submit_batch(weft_scheduler *scheduler, int worker, const weft_work *items,
                                 size_t count)
 {
-    if (!weft__visit_begin(scheduler))
+    if (!weft__submit_begin(scheduler))
         return -ESHUTDOWN;
     weft__job_list made = {0};
     weft__job *job;
     int error = 0;
     for (size_t i = 0; i < count && !error; i++) {
-        error = weft__job_create_for(&job, scheduler, worker, &items[i]);
+        error = weft__job_create(&job, scheduler, worker, &items[i]);
         if (!error)
             weft__job_list_push(&made, job);
     }
     bool chosen[WEFT_MAX_WORKERS] = {0};
     while ((job = weft__job_list_pop(&made))) {
         if (error) {
-            weft__job_discard(scheduler, job);
+            weft__job_destroy(scheduler, job);
             continue;
         }
-        weft__worker *target = weft__choose_worker(scheduler, worker);
+        weft__worker *target = weft__policy_place(scheduler, worker);
         chosen[target->index] = true;
         weft__enqueue(target, job);
     }
@@ -36,7 +49,7 @@ int weft_scheduler_submit_batch(weft_scheduler *scheduler, int worker, const wef
         if (chosen[i])
             weft__notify(&scheduler->workers[i]);
     }
-    weft__visit_end(scheduler);
+    weft__submit_end(scheduler);
     return error;
 }
 

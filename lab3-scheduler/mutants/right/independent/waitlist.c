@@ -1,15 +1,11 @@
-/* The wait list. given/waiter.h has the full contracts, and given/list.h the list operations. */
 #include "waiter.h"
 
-/* With the lock held. The node may have been used before. */
 void weft__waitlist_add(weft__waitlist *list, weft__wait_node *node, weft_token token)
 {
     *node = (weft__wait_node){.list = list, .token = token, .data = node->data};
     weft__list_append(&list->nodes, &node->link);
 }
 
-/* With the lock held. The first node whose wait can still be won, or NULL. Those before it go to
- * weft__node_dropped. */
 weft__wait_node *weft__waitlist_claim(weft__waitlist *list)
 {
     while (!weft__waitlist_is_empty(list)) {
@@ -20,12 +16,11 @@ weft__wait_node *weft__waitlist_claim(weft__waitlist *list)
             node->claimed = true;
             return node;
         }
-        weft__node_dropped(node);
+        node->dropped = true;
     }
     return NULL;
 }
 
-/* With the lock held. Returns how many it woke. */
 size_t weft__waitlist_wake_all(weft__waitlist *list, int result)
 {
     size_t count = 0;
@@ -34,7 +29,6 @@ size_t weft__waitlist_wake_all(weft__waitlist *list, int result)
     return count;
 }
 
-/* Without the lock, after the park. Something else may have ended the wait, such as a timeout. */
 void weft__waitlist_leave(weft__wait_node *node, weft__mutex *lock)
 {
     if (node->claimed)

@@ -1,0 +1,43 @@
+/* What the files of the tuned policy need from each other. Unless it says otherwise, a call is for
+ * the worker's own thread. */
+#ifndef WEFT__STEPS_H
+#define WEFT__STEPS_H
+
+#include "state.h"
+
+/* Returns the new count. */
+static inline uint64_t weft__count_turn(weft__worker_policy *own)
+{
+    uint64_t turns = atomic_load_explicit(&own->turns, memory_order_relaxed) + 1;
+    atomic_store_explicit(&own->turns, turns, memory_order_relaxed);
+    return turns;
+}
+
+/* priority.c */
+weft__job *weft__pop_by_priority(weft__worker *worker);
+
+/* balance.c, on any thread: if the worker has a stealable job, sees to it that one is on standby.
+ */
+WEFT__NOINLINE void weft__need_standby(weft__worker *worker);
+
+/* balance.c: round a sleep. Begin says how long the worker may sleep. */
+weft_time weft__standby_begin(weft__worker *worker);
+void weft__standby_end(weft__worker *worker);
+
+/* balance.c: before a worker turns to something else, since it may have been on standby. */
+void weft__standby_hand_over(weft__worker *worker);
+
+/* balance.c: round the function of one task in this many, to time it. */
+#define WEFT__SAMPLE_EVERY 61
+WEFT__NOINLINE void weft__sample_begin(weft__worker *worker);
+WEFT__NOINLINE void weft__sample_end(weft__worker *worker);
+
+/* idle.c: frees spare memory, and sets `trim_deadline` to when it should be called again. */
+void weft__trim(weft__worker *worker);
+
+/* idle.c: the first spins for a moment if that has been paying off; the second learns if it would.
+ */
+void weft__spin_if_idle(weft__worker *worker);
+void weft__review_sleep(weft__worker *worker);
+
+#endif
