@@ -64,11 +64,13 @@ static weft_time trim(weft__worker *worker)
         worker->policy->next_trim = now + TRIM_INTERVAL;
         weft__task_pool_survey(pool);
         pool->freed += weft__job_depot_trim(depot);
-        /* By itself, malloc gives back only what is free at the very top of its heap. */
-        if (heap_is_loose && pool->count <= WEFT__TASKS_KEPT) {
+        /* By itself, malloc gives back only what is free at the very top of its heap. It is asked
+         * at the second look, so that the rest of the burst has had time to end. */
+        if (heap_is_loose && pool->heap_was_loose && pool->count <= WEFT__TASKS_KEPT) {
             pool->freed = 0;
             malloc_trim(0);
         }
+        pool->heap_was_loose = heap_is_loose && pool->freed > 0;
     }
     weft__task_pool_trim(pool);
     return pool->unneeded > 0 ? now : worker->policy->next_trim;

@@ -61,6 +61,7 @@ typedef struct weft__task_pool {
     size_t fewest;   /* the lowest count since the last trim: that many were not needed */
     size_t unneeded; /* still to be freed */
     size_t freed;    /* since malloc was last asked to give memory back */
+    bool heap_was_loose;
     weft__list open_blocks;
 } weft__task_pool;
 
