@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: cpus.sh [PROC_FOLDER]
 # Prints how many CPUs we can keep busy: those that we may run on, or fewer under a cgroup's quota,
-# which nproc does not see. final/given/cpu_quota.c does the same for the library.
+# which nproc does not see. final/given/runtime/cpu_quota.c does the same for the library.
 proc=${1:-/proc/self}
 cpus=$(nproc)
 

@@ -198,7 +198,7 @@ class FrameId(NamedTuple):
     pc: gdb.Value
 
 
-class Detour(gdb.unwinder.Unwinder):
+class FiberUnwinder(gdb.unwinder.Unwinder):
     """Tells gdb that a suspended fiber is the caller of the thread's newest frame.
 
     In a copied stack the saved frame pointers still point into the original. So a frame with such a
@@ -258,7 +258,7 @@ class Detour(gdb.unwinder.Unwinder):
         return info
 
 
-DETOUR = Detour()
+UNWINDER = FiberUnwinder()
 
 
 # ---- Printing. ----
@@ -290,10 +290,10 @@ def describe(frame: gdb.Frame) -> str:
 
 
 def fiber_frames() -> Iterator[gdb.Frame]:
-    """From the newest frame to the fiber's first, without those that the detour has made up."""
+    """From the newest frame to the fiber's first, without those that the unwinder has made up."""
     frame = gdb.newest_frame()
     for _ in range(MAX_FRAMES):
-        if not (DETOUR.enabled and DETOUR.caller_of(frame)):
+        if not (UNWINDER.enabled and UNWINDER.caller_of(frame)):
             if function_of(frame) in FIRST:
                 return
             if function_of(frame) not in ROUTINE:
@@ -312,12 +312,12 @@ def print_suspended(task: Task, fiber: gdb.Value) -> None:
     if not fiber["started"]:
         print("  it has not run yet")
         return
-    DETOUR.aim(fiber, copy_of(task, fiber))
-    DETOUR.switch(True)
+    UNWINDER.aim(fiber, copy_of(task, fiber))
+    UNWINDER.switch(True)
     try:
         print_frames()
     finally:
-        DETOUR.switch(False)
+        UNWINDER.switch(False)
 
 
 def enter_thread(task: Task) -> gdb.Value:
@@ -454,7 +454,7 @@ class Core(gdb.Command):
         print(f"Saved {argument}")
 
 
-gdb.unwinder.register_unwinder(None, DETOUR, replace=True)
+gdb.unwinder.register_unwinder(None, UNWINDER, replace=True)
 Weft()
 Fibers()
 Backtrace()
