@@ -63,6 +63,14 @@ CHANGES: list[TaskChange] = [
         added="weft__context_start first_frame_x86_64.c first_frame_aarch64.c",
     ),
     TaskChange(
+        stage="lab3-scheduler",
+        before="1.0.0",
+        version="2.0.0",
+        tasks="3.1 3.2 3.3 3.4 3.5 3.6 3.7 3.8",
+        retired="loop.c weft__runq_push_shared",
+        added="weft__start_workers weft__task_init",
+    ),
+    TaskChange(
         stage="lab6-hook",
         before="1.0.0",
         version="2.0.0",
