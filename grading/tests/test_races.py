@@ -14,6 +14,12 @@ GRADED_TEST(races, "1.3", 7, "Take a lock.")
     CHECK_OK(pthread_join(thread, NULL));
 }
 """
+EXPLORED_RACE = """#include "explore.h"
+#include <weft/box.h>
+static int box;
+static void double_it(void) { box_double(&box); }
+GRADED_EXPLORED_TEST(races_surely, "1.3", 5, "Lock it.") { EXPLORE_TOGETHER(double_it, double_it); }
+"""
 
 
 class Races(CheckoutTest):
@@ -30,6 +36,12 @@ class Races(CheckoutTest):
         self.assertRegex(output, r"has a data race\n.*\none \w+ it at lab1-box/solution/box.c:23")
         log = output.partition("full log: ")[2].split()[0]
         self.assertIn("WARNING: ThreadSanitizer", self.course.path(log).read_text())
+
+    def test_a_race_that_the_explorer_has_found_is_not_left_to_luck_as_well(self):
+        self.course.path("lab1-box/tests/explore_race.c").write_text(EXPLORED_RACE)
+        self.course.grade("LAB=1", "FROM=solution", "TSAN=yes", "VALGRIND=no")
+        self.assertIn("has a data race", self.course.tests["races_surely"]["output"])
+        self.assertEqual(self.course.score, 107)
 
     def test_where_it_cannot_start_it_takes_no_points(self):
         tool = self.course.script("old", 'case "$*" in *=thread*) exit 1 ;; esac; exec cc "$@"')

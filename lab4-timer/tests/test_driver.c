@@ -35,6 +35,7 @@ GRADED_TEST(stop_waits_for_a_timer_and_its_task, "4.6", 2,
             "The wait must end at the next deadline, and the callback needs a task of its own.")
 {
     scheduler = scheduler_apart(2);
+    sleeping_worker(scheduler, 1);
     weft_time earliest = weft_after(5 * WEFT_MILLISECOND);
     CHECK_OK(weft_timer_create(&timer, weft_scheduler_timers(scheduler, 1),
                                check_is_a_task_on_worker_1, &earliest, NULL));

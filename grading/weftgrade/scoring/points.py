@@ -123,19 +123,30 @@ def _unwritten(cases: list[Case], outcomes: Outcomes) -> Outcomes:
     return unwritten
 
 
+def _has_a_failing_schedule(outcomes: Outcomes) -> bool:
+    unrun = (Kind.TODO, Kind.NOT_BUILT)
+    return any(
+        case.is_explored and outcome.is_failure and outcome.kind not in unrun
+        for case, outcome in outcomes.items()
+    )
+
+
 def _run(
     settings: Settings, stage: Stage, programs: Callable[[str], list[Program]], cases: list[Case]
 ) -> Outcomes:
     """Only the tests that have passed so far go on to the next mode."""
     outcomes: Outcomes = {}
-    for mode in [*settings.modes(), EXPLORED]:
+    plain, *checked = settings.modes()
+    for mode in [plain, EXPLORED, *checked]:
         if mode.is_explored:
             outcomes |= _unwritten(cases, outcomes)
+        elif mode.variant == "tsan" and _has_a_failing_schedule(outcomes):
+            continue  # it would find the same race again, but only in some runs
         passing = [c for c in cases if c not in outcomes or outcomes[c].kind is Kind.PASSED]
         passing = [case for case in passing if case.is_explored == mode.is_explored]
         if not passing or not programs(mode.variant):
             continue
-        title = stage.name if mode == settings.modes()[0] else f"{stage.name}, {mode.tool}"
+        title = stage.name if mode == plain else f"{stage.name}, {mode.tool}"
 
         def progress(count: int) -> None:
             show_progress(f"{title}: {count} of {len(passing)} tests")
