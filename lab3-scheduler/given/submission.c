@@ -61,6 +61,6 @@ void weft__job_destroy(weft_scheduler *scheduler, weft__job *job)
     /* The fiber goes to the worker that starts it, or back to its creator. */
     if (WEFT__UNLIKELY(job->fn == run_fiber))
         ((weft_fiber *)job->arg)->owner = weft__fibers.current->owner;
-    if (!job->borrowed)
+    if (WEFT__LIKELY(!job->borrowed))
         weft__policy_free_job(scheduler, job);
 }

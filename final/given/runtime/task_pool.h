@@ -43,12 +43,13 @@ static inline weft__task *weft__task_pool_take(weft__task_pool *pool)
     weft__job *job = pool->spare;
     if (!job)
         return NULL;
+    weft__task *task = WEFT__CONTAINER(job, weft__task, job);
     pool->spare = job->next;
-    if (pool->spare)
+    if (task != weft__here.task && pool->spare)
         weft__prefetch_task(WEFT__CONTAINER(pool->spare, weft__task, job));
     if (--pool->count < pool->fewest)
         pool->fewest = pool->count;
-    return WEFT__CONTAINER(job, weft__task, job);
+    return task;
 }
 
 static inline void weft__task_pool_put(weft__task_pool *pool, weft__task *task)

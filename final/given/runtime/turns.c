@@ -160,8 +160,10 @@ weft__job *weft__policy_pop(weft__worker *worker)
     weft__worker_policy *own = worker->policy;
     if (WEFT__UNLIKELY(!weft__here.task))
         return pop_for_scheduling_fiber(worker);
-    bool is_plain = !own->has_priorities && !own->deferred && !worker->starved.first;
-    weft__job *job = WEFT__LIKELY(is_plain) ? weft__runq_pop(worker->queue) : pop_any(worker);
+    /* One branch for all three. */
+    uintptr_t unusual =
+        own->has_priorities | (uintptr_t)own->deferred | (uintptr_t)worker->starved.first;
+    weft__job *job = WEFT__UNLIKELY(unusual) ? pop_any(worker) : weft__runq_pop(worker->queue);
     if (!job || job->fn)
         return job;
     if (WEFT__UNLIKELY(job->policy & WEFT__SPECIAL) && job != &weft__here.task->job) {
@@ -196,8 +198,9 @@ static WEFT__NOINLINE weft__task *make_task(weft__worker *worker, weft__job *job
 
 weft__task *weft__policy_take_task(weft__worker *worker, weft__job *job)
 {
+    bool is_special = job->policy & WEFT__SPECIAL;
     weft__task *task =
-        job->policy & WEFT__SPECIAL ? NULL : weft__task_pool_take(&worker->policy->pool);
+        WEFT__UNLIKELY(is_special) ? NULL : weft__task_pool_take(&worker->policy->pool);
     if (WEFT__LIKELY(task))
         task->job.policy = job->policy;
     else if ((task = make_task(worker, job)))
