@@ -17,7 +17,7 @@ void weft__rest_of(const weft__call *call, weft__rest *rest)
     rest->parts = call->vector ? (struct iovec *)call->vector : &rest->spare;
     rest->count = call->vector ? (size_t)call->vector_count : 1;
     size_t done = call->done;
-    for (; done > 0 && done >= rest->parts->iov_len; rest->parts++, rest->count--)
+    for (; done && rest->count > 1 && done >= rest->parts->iov_len; rest->parts++, rest->count--)
         done -= rest->parts->iov_len;
     if (done > 0) {
         struct iovec part = *rest->parts;

@@ -8,8 +8,8 @@
 
 #include "early.h"
 
-/* So that the library's own system calls (lab 1's sys.h) do not come to the hook. It does
- * without lab 6's look-up, whose failure is reported through here. */
+/* So that the library's own system calls (lab 1's sys.h) do not come to the hook. It does without
+ * lab 6's look-up, because the failure of that is reported through here. */
 long weft__libc_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     return WEFT__LIBC_EARLY(syscall)(number, a, b, c, d, e, f);
@@ -148,7 +148,7 @@ WEFT__HOOK __attribute__((no_sanitize("address", "thread"))) long syscall(long n
     long d = va_arg(rest, long), e = va_arg(rest, long), f = va_arg(rest, long);
     va_end(rest);
     if (number != SYS_futex)
-        return WEFT__LIBC(syscall)(number, a, b, c, d, e, f);
+        return weft__libc_syscall(number, a, b, c, d, e, f);
     int saved = errno;
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     futex_call call = {(void *)a, (int)b, (int)c, (void *)d, (void *)e, (uint32_t)f, WEFT__CALLER};
