@@ -105,7 +105,7 @@ class CourseChecks(CheckoutTest):
             [line.removeprefix("lab1-box: ") for line in complaints],
             [
                 "skeleton/add.c is not what `make skeleton` would write",
-                "has 3 tasks, not 4 to 7",
+                "has 3 tasks, not 4 to 8",
                 "has 9 lines for students to write, not 150 to 400",
                 "lab1-box/tests/given_x.c has a graded test, but `make grade` leaves out files"
                 " with such a name",
