@@ -71,9 +71,7 @@ TEST(create_survives_every_failed_allocation)
 
 static void check_thread(void *text)
 {
-    sigset_t mask;
-    CHECK_OK(pthread_sigmask(SIG_BLOCK, NULL, &mask));
-    CHECK(sigismember(&mask, SIGINT));
+    CHECK(thread_blocks(SIGINT));
     CHECK_STR_EQ(weft_thread_name(NULL), "pool-0");
     CHECK_EQ(weft_worker_index(), 0);
     record(text);

@@ -40,6 +40,9 @@ void place_on(weft_scheduler *scheduler, int worker, weft_fn fn, void *arg);
 
 /* ---- Other threads. ---- */
 
+/* Asks the kernel, since libweft hides from a task what its worker blocks. */
+bool thread_blocks(int signal);
+
 weft_thread *start_thread(weft_fn fn, void *arg);
 void on_other_thread(weft_fn fn, void *arg); /* returns when fn has */
 void submit_count_task(void *scheduler);     /* to worker 0 */

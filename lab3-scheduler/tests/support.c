@@ -1,6 +1,8 @@
+#include <signal.h>
 #include <string.h>
 
 #include "scheduler_support.h"
+#include "sys.h"
 
 char trace[256];
 atomic_int tasks_done;
@@ -65,6 +67,13 @@ void block_worker(weft_scheduler *scheduler, int worker, struct gate *gate)
 {
     CHECK_OK(weft_scheduler_submit(scheduler, worker, stand_at_gate, gate));
     WAIT_UNTIL(gate->entered);
+}
+
+bool thread_blocks(int signal)
+{
+    uint64_t mask = 0;
+    CHECK_OK(WEFT__SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof mask));
+    return mask >> (signal - 1) & 1;
 }
 
 weft_thread *start_thread(weft_fn fn, void *arg)

@@ -60,9 +60,7 @@ static int expected;
 
 static void note_thread(weft__worker *worker)
 {
-    sigset_t mask;
-    CHECK_OK(pthread_sigmask(SIG_BLOCK, NULL, &mask));
-    CHECK(sigismember(&mask, SIGINT));
+    CHECK(thread_blocks(SIGINT));
     CHECK_EQ(weft_worker_index(), worker->index);
     working++;
     WAIT_UNTIL(working >= expected);
