@@ -27,10 +27,9 @@ WEFT__UNCHECKED static void *libcs(unsigned index)
     static void *volatile functions[FUNCTIONS];
     if (WEFT__UNLIKELY(!functions[index])) {
         __typeof__(&dlsym) find = (__typeof__(&dlsym))dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
-        for (size_t i = 0; i < FUNCTIONS; i++) {
-            void *sanitizers = i == DLOPEN ? WEFT__SANITIZERS(dlopen) : NULL;
-            functions[i] = sanitizers ? sanitizers : find(RTLD_NEXT, names[i]);
-        }
+        void *sanitizers[FUNCTIONS] = {[DLOPEN] = WEFT__SANITIZERS(dlopen)};
+        for (size_t i = 0; i < FUNCTIONS; i++)
+            functions[i] = sanitizers[i] ? sanitizers[i] : find(RTLD_NEXT, names[i]);
     }
     return functions[index];
 }
