@@ -14,8 +14,8 @@ typedef struct weft__context {
 
 /* Prepares `context` so that the first switch to it calls entry() on the given stack, with the
  * floating-point control state that the caller has now. entry never returns. The stack is
- * page-aligned and at least WEFT_STACK_MIN long, and all but a few KiB of it are left untouched for
- * entry to use. Nothing is allocated, so nothing needs freeing. */
+ * page-aligned, its size is a multiple of 16 and at least WEFT_STACK_MIN, and all but a few KiB of
+ * it are left untouched for entry to use. Nothing is allocated, so nothing needs freeing. */
 void weft__context_make(weft__context *context, void *stack, size_t size, void (*entry)(void));
 
 /* Saves the caller in `from` and continues `to`. Returns when something switches back to `from`,

@@ -299,8 +299,8 @@ void check_first_frame_is_aligned(void)
     enter_first_frame();
     size_t remainder = (uintptr_t)probe_seen.stack_pointer % 16;
     if (remainder != cpu.pushed_by_call)
-        FAIL("the stack has the wrong alignment: entry begins with %s %% 16 == %zu, but after a "
-             "call it is %zu",
+        FAIL("the stack has the wrong alignment: entry begins with %s %% 16 == %zu, but it must be "
+             "%zu, as it is just after a call",
              cpu.stack_pointer, remainder, cpu.pushed_by_call);
 }
 

@@ -23,7 +23,7 @@ bool weft__policy_end_turn(weft__worker *worker);
 
 /* A task to run the job's function on: one that has finished, perhaps the caller itself, or one
  * that is new from weft__task_init. NULL if there is no stack for it just now. The policy has then
- * kept the job, and a later weft__policy_pop gives it again. */
+ * kept the job, and weft__policy_pop gives it again once a stack can be had. */
 weft__task *weft__policy_take_task(weft__worker *worker, weft__job *job);
 
 /* For a task whose function has returned, and whose wait is closed. It may park in this call, and

@@ -79,8 +79,8 @@ static void expect_no_task(weft__worker *worker, weft__event event)
 }
 
 GRADED_TEST(jobs_become_tasks_in_order, "3.3", 3,
-            "Copy the function and its argument before you destroy the job. weft__here.task names "
-            "whoever runs, and a task that has finished has no `fn`.")
+            "weft__here.task names whoever runs, and is NULL on the scheduling fiber. Copy the "
+            "function and its argument before you destroy the job. A finished task has no `fn`.")
 {
     weft__worker *worker = &(scheduler = caller_only())->workers[0];
     stand_ins.on_note = expect_no_task;

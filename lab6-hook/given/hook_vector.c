@@ -1,6 +1,8 @@
 /* readv and writev, and arrays of buffers. */
 #include "hooks.h"
 
+#include <sys/param.h>
+
 size_t weft__vector_size(const struct iovec *parts, size_t count)
 {
     size_t size = 0;
@@ -10,18 +12,19 @@ size_t weft__vector_size(const struct iovec *parts, size_t count)
 }
 
 /* The caller's array may not be changed, so if `done` ends inside a part, the result is just the
- * rest of that part. */
+ * rest of that part. So it is if the array is longer than one call moves. */
 void weft__rest_of(const weft__call *call, weft__rest *rest)
 {
     rest->spare = (struct iovec){call->buffer, call->size};
     rest->parts = call->vector ? (struct iovec *)call->vector : &rest->spare;
     rest->count = call->vector ? (size_t)call->vector_count : 1;
     size_t done = call->done;
-    for (; done && rest->count > 1 && done >= rest->parts->iov_len; rest->parts++, rest->count--)
-        done -= rest->parts->iov_len;
-    if (done > 0) {
-        struct iovec part = *rest->parts;
-        *rest = (weft__rest){&rest->spare, {(char *)part.iov_base + done, part.iov_len - done}, 1};
+    bool is_too_long = done > 0 && call->size > WEFT__MAX_TRANSFER;
+    for (; (done || is_too_long) && rest->count > 1 && done >= rest->parts->iov_len; rest->count--)
+        done -= rest->parts++->iov_len;
+    if (done > 0 || is_too_long) {
+        size_t left = MIN(rest->parts->iov_len - done, WEFT__MAX_TRANSFER - call->done);
+        *rest = (weft__rest){&rest->spare, {(char *)rest->parts->iov_base + done, left}, 1};
     }
 }
 

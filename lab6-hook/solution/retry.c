@@ -79,12 +79,15 @@ ssize_t weft__retry(weft__call *call)
     // END TASK
 }
 
-/* Retries until `size` bytes (at most WEFT__MAX_TRANSFER) have moved, under one deadline, keeping
- * `done` up to date. An attempt may change `size`. It stops early at the end of the stream, at an
- * error, or when it may not wait; if anything has moved by then, that count is the result. */
+/* Lowers `size` to WEFT__MAX_TRANSFER, and retries until that many bytes have moved, under one
+ * deadline, keeping `done` up to date. An attempt may change `size`. It stops early at the end of
+ * the stream, at WEFT__MAX_TRANSFER, at an error, or when it may not wait; if anything has moved by
+ * then, that count is the result. */
 ssize_t weft__retry_all(weft__call *call)
 {
     // BEGIN TASK 6.6
+    if (call->size > WEFT__MAX_TRANSFER)
+        call->size = WEFT__MAX_TRANSFER;
     for (;;) {
         ssize_t moved = weft__retry(call);
         if (moved <= 0)

@@ -2,6 +2,8 @@
  * kernel threads, case by case. */
 #include "task_support.h"
 
+#include "hooks.h"
+
 #include <netinet/in.h>
 
 enum {
@@ -219,4 +221,17 @@ TASK_TEST(an_accepted_socket_has_its_listeners_timeouts)
     CHECK_OK(fcntl(listener.fd, F_SETFL, O_NONBLOCK));
     CHECK_ERRNO(accept(listener.fd, NULL, NULL), EAGAIN);
     CHECK_OK(close(listener.fd));
+}
+
+TEST(given_a_vector_is_not_moved_past_the_kernels_limit)
+{
+    static char start[8];
+    struct iovec parts[] = {{start, WEFT__MAX_TRANSFER - 5}, {start, 0}, {start, 100}};
+    weft__call call = {.vector = parts, .vector_count = 3, .size = weft__vector_size(parts, 3)};
+    for (size_t left = 5; left > 0; left--) {
+        call.done = WEFT__MAX_TRANSFER - left;
+        weft__rest rest;
+        weft__rest_of(&call, &rest);
+        CHECK_EQ(weft__vector_size(rest.parts, rest.count), left);
+    }
 }

@@ -63,6 +63,7 @@ GRADED_IN_TASK(retry_all_knows_when_to_stop, "6.6", 2,
     test_note("more was asked for than one call moves");
     SCRIPT(2 * WEFT__MAX_TRANSFER, WEFT__MAX_TRANSFER);
     CHECK_EQ(retry_all(), WEFT__MAX_TRANSFER);
+    CHECK_EQ(script.call.size, WEFT__MAX_TRANSFER);
     SCRIPT(WEFT__MAX_TRANSFER, WEFT__MAX_TRANSFER - 1, 1);
     CHECK_EQ(retry_all(), WEFT__MAX_TRANSFER);
 

@@ -56,6 +56,7 @@ ssize_t weft__retry(weft__call *call)
 
 ssize_t weft__retry_all(weft__call *call)
 {
+    call->size = call->size < WEFT__MAX_TRANSFER ? call->size : WEFT__MAX_TRANSFER;
     ssize_t moved;
     do {
         moved = weft__retry(call);
