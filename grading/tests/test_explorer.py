@@ -44,6 +44,10 @@ class Scenarios(unittest.TestCase):
         self.assertEqual(len(re.findall(r"ok +right_", said)), 8, said)
         self.assertEqual(len(re.findall("does not model", said)), 2, said)
 
+    def test_the_reference_may_not_pass_unexplored(self):
+        said = self.course.fail("check", "LAB=1", "VALGRIND=no")
+        self.assertEqual(len(re.findall(r"FAIL right_\w+: .* does not model", said)), 2, said)
+
     def test_a_story_is_shrunk_and_is_the_same_every_time_and_in_a_replay(self):
         said = self.failure("loses_an_update")
         self.assertEqual(self.failure("loses_an_update"), said)

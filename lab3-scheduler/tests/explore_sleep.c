@@ -127,3 +127,34 @@ GRADED_EXPLORED_TEST(a_tickle_leaves_the_next_sleep_alone, "3.6", 1,
     }
     weft_scheduler_destroy(scheduler);
 }
+
+GRADED_EXPLORED_TEST(no_worker_leaves_before_all_have_drained, "3.6", 1,
+                     "In task 3.5: a worker with nothing to do may yet get work from one that is "
+                     "busy.",
+                     .schedules = 30)
+{
+    scheduler = scheduler_with((weft_scheduler_options){.workers = 3});
+    int hops_left = 3;
+    CHECK_OK(weft_scheduler_submit(scheduler, 2, hop_to_other_worker, &hops_left));
+    CHECK_OK(weft_scheduler_stop(scheduler));
+    CHECK_EQ(count_of(&tasks_done), 1);
+    weft_scheduler_destroy(scheduler);
+}
+
+GRADED_EXPLORED_TEST(the_caller_works_beside_threads, "3.6", 1,
+                     "In task 3.5: run ends when every worker has drained, and only the caller "
+                     "exits. If only a later round fails, what did the run before it leave set?",
+                     .schedules = 30)
+{
+    scheduler = scheduler_with((weft_scheduler_options){.workers = 2, .use_caller = true});
+    for (int round = 1; round <= 3; round++) {
+        test_note("round %d", round);
+        CHECK_OK(weft_scheduler_submit(scheduler, 1, count_task, NULL));
+        WAIT_UNTIL(count_of(&tasks_done) == 2 * round - 1);
+        int hops_left = 2;
+        CHECK_OK(weft_scheduler_submit(scheduler, 1, hop_to_other_worker, &hops_left));
+        CHECK_OK(round < 3 ? weft_scheduler_run(scheduler) : weft_scheduler_stop(scheduler));
+        CHECK_EQ(count_of(&tasks_done), 2 * round);
+    }
+    weft_scheduler_destroy(scheduler);
+}

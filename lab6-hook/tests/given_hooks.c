@@ -1,4 +1,4 @@
-/* The given hooks that wait, on the plain policy. final/tests/parity_*.c compare libweft's with
+/* The given hooks that wait, on the plain policy. final/tests/given_parity_* compare libweft's with
  * kernel threads, case by case. */
 #include "task_support.h"
 

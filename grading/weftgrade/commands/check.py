@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ..reports.console import print_compiler_messages, print_failure
-from ..running.outcome import Kind
+from ..running.outcome import NOT_EXPLORED, Kind
 from ..scoring.points import every_test, run_stage
 from ..settings import Settings
 from ..terminal import RED, paint
@@ -47,7 +47,11 @@ def check_stages(settings: Settings, tally: Tally) -> None:
         skips = [result for result in results if result.outcome.kind is Kind.SKIPPED]
         for result in failures:
             print_failure(settings, stage, result)
-        passed = len(results) - len(failures) - len(skips)
+        # Such a test passes whatever the code does, so on the reference it is a fault.
+        unexplored = [result for result in results if result.outcome.detail == NOT_EXPLORED]
+        for result in unexplored:
+            tally.count(result.case.name, NOT_EXPLORED)
+        passed = len(results) - len(failures) - len(skips) - len(unexplored)
         print(f"  {stage.name:<18} {passed:>3} of {len(results)} pass")
         for result in skips:
             print(f"    skipped {result.case.name}: {result.outcome.detail}")

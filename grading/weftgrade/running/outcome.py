@@ -16,6 +16,7 @@ from .test_program import Run
 SHOWN_FINDINGS = 2
 SHOWN_LINES = 12
 UNMODELLED = "unmodelled"
+NOT_EXPLORED = "It waits in something that the explorer does not model."
 FIRST_BACKTRACE = re.compile(r"(?:\n  .*)+")
 
 
@@ -127,7 +128,7 @@ def judge(run: Run) -> Outcome:
         parked = [stack for stack in run.stacks if stack.kind != "thread"]
         outcome = outcome.with_detail(run.story.told(), stacks.describe_all(parked))
     elif run.note == UNMODELLED and not outcome.is_failure:
-        outcome = outcome.with_detail("It waits in something that the explorer does not model.")
+        outcome = outcome.with_detail(NOT_EXPLORED)
     return replace(outcome, output=run.output)
 
 
