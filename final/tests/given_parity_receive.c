@@ -372,11 +372,19 @@ PARITY_OVER(recvmmsg_waits_for_all_or_one, OVER_PACKETS)
     CHECK_EQ(recvmmsg(near, batch(), 3, 0, NULL), 1);
 }
 
+/* A task whose time slice is over gives way before it has taken the first datagram. */
+static void write_once_emptied(int fd)
+{
+    for (int waiting; ioctl(fd, FIONREAD, &waiting) == 0 && waiting > 0;)
+        usleep(200);
+    peer_writes_abc(fd);
+}
+
 PARITY_OVER(recvmmsg_keeps_a_late_error, OVER_UDP)
 {
     peer_writes_abc(far);
     CHECK_OK(close(far));
-    meanwhile(peer_writes_abc, near);
+    meanwhile(write_once_emptied, near);
     CHECK_EQ(recvmmsg(near, batch(), 3, 0, NULL), 1);
     CHECK_ERRNO(read(near, text, 1), ECONNREFUSED);
 }
