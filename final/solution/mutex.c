@@ -39,7 +39,7 @@ enum {
     TRY_AGAIN
 };
 
-#define PATIENCE WEFT_MILLISECOND
+#define LONGEST_WAIT WEFT_MILLISECOND
 
 static bool change(weft_mutex *mutex, uintptr_t from, uintptr_t to)
 {
@@ -91,7 +91,7 @@ static weft__wait_node *claim_first(weft_mutex *mutex, bool *out_of_patience)
         *out_of_patience = weft_now() >= mutex->hand_over_at;
         return first;
     }
-    mutex->hand_over_at = weft_after(PATIENCE);
+    mutex->hand_over_at = weft_after(LONGEST_WAIT);
     return weft__waitlist_claim(&mutex->waiters);
 }
 

@@ -14,7 +14,7 @@ import unittest
 from pathlib import Path
 
 # Only a hang takes this long, and no server that should not time out is given less.
-PATIENCE = 60
+LONGEST_WAIT = 60
 GET = b"GET / HTTP/1.1\r\nHost: test\r\n\r\n"
 HELLO = b"Hello, world!\n"
 VALGRIND = (
@@ -37,7 +37,7 @@ def with_header_of(size):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + LONGEST_WAIT
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
@@ -45,7 +45,7 @@ def wait_until(condition):
 
 class Client:
     def __init__(self, port):
-        self.socket = socket.create_connection(("127.0.0.1", port), PATIENCE)
+        self.socket = socket.create_connection(("127.0.0.1", port), LONGEST_WAIT)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.input = self.socket.makefile("rb")
         self.send = self.socket.sendall
@@ -74,7 +74,7 @@ class Client:
         with contextlib.suppress(TimeoutError, ConnectionError):
             while True:
                 self.send(GET * 1000)
-        self.socket.settimeout(PATIENCE)
+        self.socket.settimeout(LONGEST_WAIT)
 
 
 class Server:
@@ -100,7 +100,7 @@ class Server:
 
     def refusal(self, *arguments):
         run = subprocess.run(
-            [self.path(), *arguments], capture_output=True, text=True, timeout=PATIENCE
+            [self.path(), *arguments], capture_output=True, text=True, timeout=LONGEST_WAIT
         )
         self.assertEqual(run.stdout, "")
         self.assertIn(run.returncode, (1, 2))
@@ -131,7 +131,7 @@ class Echo(Server, unittest.TestCase):
 
 class Http(Server):
     def start(self, *options, under=()):
-        super().start("-w", "2", "-t", str(10 * PATIENCE), *options, under=under)
+        super().start("-w", "2", "-t", str(10 * LONGEST_WAIT), *options, under=under)
 
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.server.pid}/fd"))
@@ -292,7 +292,7 @@ class Http(Server):
         self.assertEqual(busy.ask(b"x" * 5), (200, received(10)))
         self.assert_last(busy)
         busy.close()
-        self.assertEqual(self.server.wait(PATIENCE), 0)
+        self.assertEqual(self.server.wait(LONGEST_WAIT), 0)
 
     def test_graceful_stop(self):
         for how in (signal.SIGTERM, signal.SIGINT):
@@ -308,7 +308,7 @@ class Http(Server):
         self.start()
         self.begin_to_stop(signal.SIGTERM)
         self.server.send_signal(signal.SIGTERM)
-        self.assertEqual(self.server.wait(PATIENCE), 0)
+        self.assertEqual(self.server.wait(LONGEST_WAIT), 0)
 
 
 class Blocking(Http, unittest.TestCase):
