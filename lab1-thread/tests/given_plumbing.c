@@ -1,5 +1,6 @@
 /* The plumbing in given/. */
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "list.h"
@@ -163,5 +164,14 @@ TEST(the_blocking_locks_are_the_pthread_ones)
     CHECK_OK(weft__blocking_spin_lock(&spin));
     CHECK_EQ(pthread_spin_trylock(&spin), EBUSY);
     CHECK_OK(pthread_spin_unlock(&spin));
+    CHECK_EQ(weft__locks_held, 0);
+}
+
+/* Under Valgrind too, or right code would now and then lose points for it. */
+TEST(the_wake_after_an_unlock_may_find_the_lock_gone)
+{
+    weft__mutex *volatile lock = calloc(1, sizeof *lock);
+    free(lock);
+    weft__unlock_contended(lock);
     CHECK_EQ(weft__locks_held, 0);
 }
