@@ -164,7 +164,7 @@ TASK_TEST(a_descriptor_in_a_message_is_shared_and_ends_the_receive)
     CHECK_ERRNO(recvmsg(ends.ours, &message, MSG_DONTWAIT), EAGAIN);
     CHECK_EQ(sendmsg(ends.peer, &message, MSG_DONTWAIT), 2);
     CHECK_EQ(recvmsg(ends.ours, &message, MSG_DONTWAIT), 2);
-    message.msg_iovlen = under_valgrind() ? 1 : 1 << 20;
+    message.msg_iovlen = under_valgrind() || under_emulator() ? 1 : 1 << 20;
     CHECK_ERRNO(sendmsg(-1, &message, 0), EBADF);
 
     test_note("the stream ends half way");
