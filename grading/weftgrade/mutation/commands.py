@@ -1,5 +1,6 @@
 """`make mutants` and `make new-mutant`: wrong solutions must lose points, and right ones none."""
 
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from textwrap import fill, indent
@@ -7,17 +8,24 @@ from textwrap import fill, indent
 from ..commands.check import Tally
 from ..commands.grade import check_valgrind
 from ..reports.console import explanation
-from ..settings import Settings
+from ..settings import EXPLORED, Settings
 from ..tools import Fault, option
 from .mutant import BadMutant, Mutant, mutants_of, write_patch
 from .trial import Bench, Loss, in_parallel, on_one_cpu
+
+
+class Effort(Enum):
+    QUICK = auto()  # no second try on one CPU, and no Valgrind or sanitizer for a right one
+    USUAL = auto()
+    THOROUGH = auto()  # the full time limits, and the failure in full
 
 
 def _explained(loss: Loss) -> str:
     return f"{loss}\n{indent(explanation(loss.result), '    ')}".rstrip()
 
 
-def _try_wrong(bench: Bench, mutant: Mutant, thorough: bool) -> str:
+def _try_wrong(bench: Bench, mutant: Mutant, effort: Effort) -> str:
+    thorough = effort is Effort.THOROUGH
     task = mutant.task()
     cases = bench.cases_of(task)
     if not cases:
@@ -30,33 +38,35 @@ def _try_wrong(bench: Bench, mutant: Mutant, thorough: bool) -> str:
         cases.sort(key=lambda case: case != catcher)
         modes = sorted(bench.modes, key=lambda mode: mode != catching_mode)
         with on_one_cpu():  # which is where the explorer always runs
-            if not loss.mode.is_explored and not trial.first_loss(cases, modes):
+            is_settled = loss.mode.is_explored or effort is Effort.QUICK
+            if not is_settled and not trial.first_loss(cases, modes):
                 raise BadMutant(f"it survives on one CPU, though on several {loss}")
     return f"{task}: {_explained(loss) if thorough else loss}"
 
 
-def _try_right(bench: Bench, mutant: Mutant) -> str:
+def _try_right(bench: Bench, mutant: Mutant, effort: Effort) -> str:
+    modes = [bench.modes[0], EXPLORED] if effort is Effort.QUICK else bench.modes
     with bench.trial(mutant.changes(), thorough=True) as trial:
-        if loss := trial.first_loss(bench.cases):
+        if loss := trial.first_loss(bench.cases, modes):
             raise BadMutant(f"it loses points in task {loss.result.case.task}: {_explained(loss)}")
     return "full marks"
 
 
-def _try(bench: Bench, thorough: bool, mutant: Mutant) -> str | BadMutant:
+def _try(bench: Bench, effort: Effort, mutant: Mutant) -> str | BadMutant:
     try:
         if mutant.kind == "right":
-            return _try_right(bench, mutant)
-        return _try_wrong(bench, mutant, thorough)
+            return _try_right(bench, mutant, effort)
+        return _try_wrong(bench, mutant, effort)
     except BadMutant as problem:
         return problem
 
 
-def _try_all(settings: Settings, chosen: list[Mutant], tally: Tally) -> None:
+def _try_all(settings: Settings, chosen: list[Mutant], tally: Tally, effort: Effort) -> None:
     check_valgrind(settings)
     for stage in dict.fromkeys(mutant.stage for mutant in chosen):
         print(stage.name)
         bench = Bench(settings, stage)
-        attempt = partial(_try, bench, len(chosen) == 1)
+        attempt = partial(_try, bench, effort)
         # The right ones take longest, so they start first.
         ordered = sorted((m for m in chosen if m.stage == stage), key=lambda m: m.kind)
         for mutant in [m for m in ordered if m.cpu() not in ("", bench.cpu)]:
@@ -76,7 +86,7 @@ def _every_mutant(settings: Settings) -> list[Mutant]:
 def check_mutants(settings: Settings, tally: Tally, only_for: str = "") -> None:
     """`only_for` is a CPU."""
     chosen = [m for m in _every_mutant(settings) if not only_for or m.cpu() == only_for]
-    _try_all(settings, chosen, tally)
+    _try_all(settings, chosen, tally, Effort.QUICK)
 
 
 def mutants(settings: Settings) -> int:
@@ -88,7 +98,7 @@ def mutants(settings: Settings) -> int:
         names = fill(" ".join(m.name for m in every), 100, break_on_hyphens=False)
         raise Fault(f"MUTANT={wanted} is not wrong, right or one of:\n{names}")
     tally = Tally()
-    _try_all(settings, chosen, tally)
+    _try_all(settings, chosen, tally, Effort.THOROUGH if len(chosen) == 1 else Effort.USUAL)
     return tally.finish()
 
 
@@ -102,5 +112,5 @@ def new_mutant(settings: Settings) -> int:
     mutant = write_patch(settings.stage, name, option("TASK"), why, list(map(Path, edited)))
     print(f"wrote {mutant.path}")
     tally = Tally()
-    _try_all(settings, [mutant], tally)
+    _try_all(settings, [mutant], tally, Effort.THOROUGH)
     return tally.finish()

@@ -13,6 +13,8 @@ from ..course.stages import Stage, all_stages
 from ..settings import Settings
 from ..terminal import show_progress
 
+SCHEDULES = 30  # for each explored test, unless LAB= names one stage
+
 
 def _link_into(copy: Path, originals: list[Path]) -> None:
     for original in originals:
@@ -53,7 +55,9 @@ def _make_copy(settings: Settings) -> Path:
 def _grade(settings: Settings, copy: Path, *options: str) -> tuple[str, list[dict[str, Any]]]:
     """Without Valgrind, which has already seen the same code in the reference."""
     timing = [f"JOBS={settings.jobs}", f"TIMEOUT_SCALE={settings.timeout_scale}"]
-    report = tools.output_of(["make", "-C", copy, "grade", "VALGRIND=no", *timing, *options])
+    fewer_schedules = {} if settings.stage else {"WEFT_SCHEDULES": str(SCHEDULES)}
+    command = ["make", "-C", str(copy), "grade", "VALGRIND=no", *timing, *options]
+    report = tools.output_of(command, fewer_schedules)
     return report, json.loads(tools.read_text(copy / "build/grade/results.json"))["tests"]
 
 
