@@ -64,7 +64,11 @@ weft__task *weft__task_allocate(weft__worker *worker)
 
 void weft__task_deallocate(weft__task *task)
 {
-    weft__task_pool *pool = &task->waiter.worker->policy->pool;
+    weft__worker *worker = task->waiter.worker;
+    weft__task_pool *pool = &worker->policy->pool;
+    /* The next turn writes to that task, which would bring back a page that has been given up. */
+    if (worker->policy->last_suspended == task && worker->tasks.first)
+        worker->policy->last_suspended = WEFT__CONTAINER(worker->tasks.first, weft__task, link);
     block *block = weft__state_of(task)->block;
     if (block->used == BLOCK_TASKS)
         weft__list_append(&pool->open_blocks, &block->link);
